@@ -1,0 +1,1 @@
+binlog_library(PACKAGES fmt libzstd libcrypto)

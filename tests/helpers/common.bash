@@ -1,0 +1,80 @@
+# Assertions, waiting and background processes, for every bats file.
+
+BINLOG_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export BINLOG_ROOT
+export BINLOG_BIN=${BINLOG_BIN:-$BINLOG_ROOT/build/bin}
+export PATH=$BINLOG_BIN:$PATH
+
+# Where servers and background processes keep their files. One a bats file.
+scratch_root() { echo "${BATS_FILE_TMPDIR:-${SCRATCH_ROOT:?}}"; }
+
+scratch_folder() { mktemp -d "$(scratch_root)/$1.XXXX"; }
+
+fail() {
+  printf '%s\n' "$@" >&2
+  return 1
+}
+
+# assert_equal GOT WANT
+assert_equal() { [[ $1 == "$2" ]] || fail "got:" "$1" "want:" "$2"; }
+
+# assert_contains TEXT PART...
+assert_contains() {
+  local text=$1 part
+  for part in "${@:2}"; do
+    [[ $text == *"$part"* ]] || fail "missing: $part" "in: $text" || return
+  done
+}
+
+# assert_lacks TEXT PART
+assert_lacks() { [[ $1 != *"$2"* ]] || fail "unwanted: $2" "in: $1"; }
+
+# assert_fails STATUS PART... -- COMMAND...: it exits with STATUS and says each PART on stderr.
+assert_fails() {
+  local want=$1 parts=() said got=0
+  shift
+  while [[ $1 != -- ]]; do parts+=("$1") && shift; done
+  shift
+  said=$("$@" 2>&1 >/dev/null) || got=$?
+  [[ $got == "$want" ]] || fail "exit status $got, want $want: $*" "$said" || return
+  assert_contains "$said" "${parts[@]}"
+}
+
+# wait_until COMMAND...: polls until it succeeds, for at most WAIT_SECONDS.
+wait_until() {
+  local deadline=$((SECONDS + ${WAIT_SECONDS:-90}))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || { "$@" || true; fail "gave up waiting for: $*"; } || return
+    sleep 0.05
+  done
+}
+
+# Below the range of outgoing ports, so that no client takes it before the server does.
+free_port() {
+  local port
+  while true; do
+    port=$((10000 + SRANDOM % 20000))
+    grep -qs ":$(printf %04X "$port") " /proc/net/tcp /proc/net/tcp6 || break
+  done
+  echo "$port"
+}
+
+# spawn COMMAND...: runs it in a process group of its own, and leaves its id in SPAWNED.
+spawn() {
+  setsid "$@" <&0 3>&- &
+  SPAWNED=$!
+  echo "$SPAWNED" >>"${BATS_TEST_TMPDIR:-$(scratch_root)}/spawned"
+}
+
+is_gone() { [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"; }
+
+# Ends what this test spawned or, from teardown_file, what setup_file spawned.
+stop_spawned() {
+  local list=${BATS_TEST_TMPDIR:-$(scratch_root)}/spawned pid
+  [[ -f $list ]] || return 0
+  while read -r pid; do
+    kill -KILL -- "-$pid" 2>/dev/null || true
+    wait_until is_gone "$pid"
+  done <"$list"
+  rm "$list"
+}
