@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schema/ddl.h"
+#include "schema/state.h"
+#include "schema/table.h"
+
+namespace binlog {
+
+// The definitions of tables at one position of a log, moved forward by applying its DDL.
+class Catalog {
+ public:
+  // The names of its entries in a State begin with this.
+  static constexpr std::string_view kStatePrefix = "catalog/";
+
+  Catalog();
+  Catalog(Catalog&&) noexcept;
+  Catalog& operator=(Catalog&&) noexcept;
+  ~Catalog();
+
+  // Null if the table is unknown. Builds the result anew, so callers keep it until DDL.
+  std::shared_ptr<const Table> find(const TableName& name) const;
+  // Why a table is unknown, for an error message: the statement that could not be followed.
+  // Empty if the table is known, or was never heard of.
+  std::string why_unknown(const TableName& name) const;
+  // The known tables, in order.
+  std::vector<TableName> table_names() const;
+
+  // Applies a statement that the server ran. One that cannot be followed makes the tables that it
+  // names unknown, and throws nothing. Returns what summarize() does.
+  StatementSummary apply(const Statement& statement);
+
+  // From SHOW CREATE TABLE, in UTF-8 and run with an empty sql_mode. As apply(), it never throws.
+  void define_table(const TableName& name, std::string_view create_sql, const Dialect& dialect);
+  void define_database(const std::string& db, const Charset* default_charset);
+  bool knows_database(const std::string& db) const;
+  // With a `reason`, why_unknown() gives it from then on, also after a rename.
+  void forget(const TableName& name, const std::string& reason = {});
+  // Renames a known table, as RENAME TABLE does.
+  void rename(const TableName& from, const TableName& to);
+
+  // Applies a script such as `mysqldump --no-data` writes. Throws Error naming `name` and the line.
+  void load_script(std::string_view script, std::string_view name, const Dialect& dialect);
+
+  // The entries that changed since the last call or restore().
+  StatePatch take_changes();
+  // Takes its entries out of `state`. Throws Error on one of an unknown version.
+  void restore(State& state);
+
+ private:
+  struct Content;
+  std::unique_ptr<Content> content_;
+};
+
+}  // namespace binlog
