@@ -1,0 +1,22 @@
+#include "stream/line_writer.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+namespace binlog {
+
+LineWriter::LineWriter() : LineWriter{STDOUT_FILENO, "stdout"} {}
+
+LineWriter::LineWriter(int fd, std::string name) : fd_{fd}, name_{std::move(name)} {
+  enlarge_pipe(fd_);
+}
+
+void LineWriter::flush() {
+  // Emptied first, so that a flush on the way out of a failed one repeats nothing.
+  const std::string_view lines = buffer_.view();
+  buffer_.clear();
+  write_all(fd_, lines, name_);
+}
+
+}  // namespace binlog

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/buffer.h"
+
+namespace binlog {
+
+// Buffers lines for a descriptor that it does not own. Nothing is written on destruction: a
+// failed write must be able to throw.
+class LineWriter {
+ public:
+  LineWriter();  // To stdout.
+  LineWriter(int fd, std::string name);
+
+  // `line` has no line end.
+  void write(std::string_view line) {
+    buffer_.append(line);
+    buffer_.append('\n');
+    flush_if_full();
+  }
+
+  // For writing lines in place, each with its line end; call flush_if_full() after a whole one.
+  Buffer& buffer() { return buffer_; }
+  void flush_if_full() {
+    if (buffer_.size() >= kFlushSize) flush();
+  }
+  void flush();
+
+ private:
+  static constexpr size_t kFlushSize = 128 << 10;
+
+  int fd_;
+  std::string name_;
+  Buffer buffer_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "schema/state.h"
+#include "stream/position.h"
+#include "stream/record.h"
+
+namespace binlog {
+
+inline constexpr int kStreamFormat = 1;
+
+// A `mark` line: all that came before it in the stream may be counted as done.
+struct Mark {
+  std::string run;  // Random, for each start of a source.
+  uint64_t n = 0;   // Counts from 0 in a run.
+  Position position;
+  // In a run's first mark, if the source has a checkpoint: the revision that it resumed from,
+  // 0 for a checkpoint that was empty.
+  std::optional<uint64_t> resumed;
+  StatePatch state;
+  bool end = false;
+
+  // Throws Error on a mark that is malformed or of a later format.
+  static Mark of(const Record& record);
+  // With its line end.
+  void append_to(Buffer& out) const;
+};
+
+// What a source is given of its checkpoint.
+struct ResumeState {
+  uint64_t revision = 0;
+  Position position;  // Not is_set() on a first start.
+  State state;
+};
+
+}  // namespace binlog

@@ -1,0 +1,70 @@
+#include "stream/position.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace binlog {
+namespace {
+
+std::optional<uint64_t> file_number(std::string_view file) {
+  const size_t dot = file.rfind('.');
+  return dot == std::string_view::npos ? std::nullopt
+                                       : parse_integer<uint64_t>(file.substr(dot + 1));
+}
+
+bool looks_like_time(std::string_view text) {
+  const size_t digits = text.find_first_not_of("0123456789");
+  if (text.starts_with('-')) return true;
+  return digits > 0 && digits <= 4 && digits + 1 < text.size() &&
+         std::string_view{"-/."}.find(text[digits]) != std::string_view::npos &&
+         std::isdigit(static_cast<unsigned char>(text[digits + 1])) != 0 &&
+         text.find_first_not_of("0123456789", digits + 1) - digits <= 3;
+}
+
+}  // namespace
+
+std::optional<FilePosition> FilePosition::parse(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (colon == 0 || colon == std::string_view::npos) return std::nullopt;
+  const auto offset = parse_integer<uint64_t>(text.substr(colon + 1));
+  if (!offset) return std::nullopt;
+  return FilePosition{std::string{text.substr(0, colon)}, *offset};
+}
+
+std::string FilePosition::text() const { return fmt::format("{}:{}", file, offset); }
+
+std::weak_ordering FilePosition::operator<=>(const FilePosition& other) const {
+  if (file == other.file) return offset <=> other.offset;
+  return std::tuple{file_number(file), file} <=> std::tuple{file_number(other.file), other.file};
+}
+
+std::string Position::text() const {
+  if (file) return file->text();
+  return gtids ? "gtid:" + excerpt(gtids->text(), 200) : "no position";
+}
+
+Bound Bound::parse(std::string_view text) {
+  text = trim(text);
+  const std::string lower = to_lower(text);
+  if (lower == "now") return {Kind::kNow};
+  if (lower == "earliest") return {Kind::kEarliest};
+  if (lower.starts_with("gtid:")) {
+    try {
+      return {.kind = Kind::kGtids, .gtids = GtidSet::parse(text.substr(5))};
+    } catch (const Error& error) {
+      throw UsageError{error.what(), error.hint()};
+    }
+  }
+  if (looks_like_time(text)) return {.kind = Kind::kTime, .time = parse_time(text)};
+  if (const auto offset = parse_integer<uint64_t>(text)) return {Kind::kFile, {"", *offset}};
+  if (const auto position = FilePosition::parse(text)) return {Kind::kFile, *position};
+  if (file_number(text)) return {Kind::kFile, {std::string{text}}};
+  throw UsageError{fmt::format("'{}' is not a position", excerpt(text)),
+                   "write now, earliest, binlog.000042:940, gtid:SET, '2026-01-05 10:00' or -2h"};
+}
+
+}  // namespace binlog
