@@ -20,7 +20,8 @@ foreach(source IN LISTS sources)
   endif()
 
   add_executable(${command} ${source})
-  target_link_libraries(${command} PRIVATE ${uses})
+  # The shared flags in cli call into the other folders, so it must come first for the linker.
+  target_link_libraries(${command} PRIVATE binlog_cli ${uses})
   set_target_properties(${command} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   install(TARGETS ${command})
 endforeach()

@@ -1,0 +1,44 @@
+#!/usr/bin/env bats
+# Help, man pages and completions stay in step with the flags.
+
+load ../helpers/common
+
+# The help of a command and of each of its subcommands.
+all_help() {
+  local sub
+  "$1" --help
+  for sub in $("$1" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z-]\+\).*/\1/p'); do
+    "$1" "$sub" --help
+  done
+}
+
+@test "each command has help with examples, and a version" {
+  for path in "$BINLOG_BIN"/*; do
+    assert_contains "$("$path" --help)" "Usage: ${path##*/}" "Examples:"
+    assert_equal "$("$path" -h)" "$("$path" --help)"
+    assert_contains "$("$path" --version)" "${path##*/} "
+    assert_fails 2 "${path##*/}: " -- "$path" --no-such-flag
+  done
+}
+
+@test "each flag is in its command's man page" {
+  for path in "$BINLOG_BIN"/*; do
+    page=$BINLOG_ROOT/man/${path##*/}.1.md
+    assert_contains "$(<"$page")" "# NAME" "# SYNOPSIS" "# EXIT STATUS" "# EXAMPLES" "# SEE ALSO"
+    for flag in $(all_help "$path" | sed -n 's/^  \(-., \|    \)\(--[a-z-]\+\).*/\2/p' | sort -u); do
+      [[ $flag == --help || $flag == --version ]] || grep -qE -- "$flag([^a-z-]|$)" "$page" ||
+        fail "$page lacks $flag"
+    done
+  done
+}
+
+@test "the completions are current, and their shells can read them" {
+  cd "$BINLOG_ROOT/completions"
+  for path in "$BINLOG_BIN"/*; do
+    name=${path##*/}
+    for file in "bash/$name" "zsh/_$name" "fish/$name.fish"; do
+      "$path" --completions "${file%/*}" | diff -u "$file" - || fail "run scripts/update-completions"
+      "${file%/*}" -n "$file"
+    done
+  done
+}
