@@ -1,0 +1,34 @@
+#include "transform/columns.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace binlog {
+
+JsonValue find_column(JsonValue image, std::string_view name) {
+  if (const JsonValue exact = image[name]; exact.exists() || !image.exists()) return exact;
+  thread_local Fields fields;
+  thread_local Buffer scratch;
+  image.read_fields(fields);
+  for (const Field& field : fields) {
+    if (equals_ignoring_case(field.name.text(scratch), name)) return field.value;
+  }
+  return {};
+}
+
+JsonValue find_column(const Record& record, RowState state, std::string_view name) {
+  const bool is_new = state == RowState::kNew || record.op != Op::kUpdate;
+  JsonValue value = is_new ? find_column(record.after, name) : JsonValue{};
+  if (!value.exists()) value = find_column(key_of(record, state), name);
+  if (!value.exists()) value = find_column(record.before, name);
+  return value;
+}
+
+void refuse_missing_column(const Record& record, std::string_view column, std::string_view user) {
+  throw Error{fmt::format("{} needs the column '{}', which this {} of {}.{} lacks", user,
+                          excerpt(column), op_name(record.op), record.db, record.table),
+              "check the column's name; if the table has it, set binlog_row_image=FULL"};
+}
+
+}  // namespace binlog

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "stream/table_pattern.h"
+#include "transform/watched_file.h"
+
+namespace binlog {
+
+// A source's --config FILE: the tables that binlog-filter's file admits, reloaded live.
+//
+// So that a filter on the same file loses no row of a table that is added, the source must write
+// a `schema` line before the first row of each newly admitted table, even one that it has
+// described before. The filter looks at the file whenever it meets such a line.
+class LiveTableList {
+ public:
+  // Throws Error.
+  explicit LiveTableList(std::string path);
+
+  const TableFilter& tables() const { return tables_; }
+
+  // Call it between transactions, and when idle; it costs a look at the clock. True if tables()
+  // has been replaced. A bad file is reported on stderr, and the old list stays.
+  bool reload();
+
+ private:
+  WatchedFile file_;
+  TableFilter tables_;
+};
+
+}  // namespace binlog
