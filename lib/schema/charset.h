@@ -7,6 +7,8 @@
 
 namespace binlog {
 
+struct CharsetFacts;
+
 // A character set of MySQL or MariaDB. There is one lasting object for each, so pointers to
 // them compare. The look-ups return null for what no server is known to have.
 class Charset {
@@ -22,14 +24,23 @@ class Charset {
   bool is_binary() const;
   bool is_utf8() const;  // utf8mb3 or utf8mb4.
   unsigned max_bytes_per_character() const;
+  // Whether text with no byte above 127 reads as ASCII: not so in UTF-16, UTF-32 and swe7.
+  bool extends_ascii() const;
 
   // The bytes, at least 1, of the character that `text` starts with. In GBK, Big5 and Shift JIS
   // the second byte of a character can look like a quote or a backslash.
   size_t character_size(std::string_view text) const;
 
   // Appends `text` as the server converts it to utf8mb4. What has no character becomes '?', as
-  // it does there, and the result is then false.
+  // it does there, and the result is then false. So does a surrogate, which a server may pass on
+  // but UTF-8 forbids.
   bool append_utf8(Buffer& out, std::string_view text) const;
+
+  explicit Charset(const CharsetFacts& facts) : facts_{facts} {}
+  Charset(const Charset&) = delete;
+
+ private:
+  const CharsetFacts& facts_;
 };
 
 }  // namespace binlog
