@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "decode/event.h"
+#include "decode/logged_column.h"
 #include "schema/table.h"
 
 namespace binlog {
@@ -17,20 +18,16 @@ uint64_t read_table_id(const Event& event, const LogFormat& format);
 // A table map event: how the columns are stored, and as much of what they are as the server's
 // binlog_row_metadata lets through. It owns its data.
 struct TableMap {
-  struct LoggedColumn {
-    uint8_t type = 0;
-    uint16_t metadata = 0;
-    bool nullable = false;
-  };
-
   TableName name;
   Dialect dialect;
   std::vector<LoggedColumn> columns;
+  std::vector<size_t> key;  // Only with names: what the server takes for the primary key.
 
   // Whether it names its columns, as with binlog_row_metadata=FULL.
   bool has_names() const;
 };
 
+// A type that this release does not know is no error until the table's rows are to be decoded.
 TableMap read_table_map(const Event& event, const LogFormat& format);
 
 // How `table` contradicts the map, for an error message; empty if it may be the table logged.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/buffer.h"
+
+namespace binlog {
+
+// Appends, as BinaryJsonPrinter would, what the binary `document` becomes through `edits`: the
+// list that binlog_row_value_options=PARTIAL_JSON logs in place of the new document.
+// Throws Error if they do not apply to it.
+void append_edited_json(Buffer& out, std::string_view document, std::string_view edits);
+
+}  // namespace binlog

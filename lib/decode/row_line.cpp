@@ -1,0 +1,83 @@
+#include "decode/row_line.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "decode/digits.h"
+#include "decode/string_text.h"
+#include "stream/json_text.h"
+
+namespace binlog {
+namespace {
+
+constexpr std::array<std::string_view, 4> kRowPartNames = {"key", "old_key", "before", "after"};
+
+}  // namespace
+
+RowLine::Piece::Piece(std::string text) : padded{std::move(text)}, size{padded.size()} {
+  padded.resize(size + kBlock);
+}
+
+RowLine::RowLine(const Table& table) : table_name_{table.name.text()} {
+  for (const Op op : {Op::kInsert, Op::kUpdate, Op::kDelete, Op::kSnapshot}) {
+    heads_[static_cast<size_t>(op)] =
+        Piece{fmt::format(R"({{"op":"{}","db":{},"table":{})", op_name(op),
+                          json_string(table.name.db), json_string(table.name.table))};
+  }
+  for (size_t i = 0; i < kRowPartNames.size(); ++i) {
+    part_labels_[i] = Piece{fmt::format(R"(,"{}":)", kRowPartNames[i])};
+  }
+  for (const Column& column : table.columns) {
+    column_labels_.emplace_back("," + json_string(column.name) + ":");
+  }
+}
+
+void RowLine::begin(Buffer& out, Op op, std::string_view identity, uint64_t seq) {
+  constexpr std::string_view kSeqLabel = R"(,"seq":)";
+  json_nulls_.clear();
+  unconverted_.clear();
+  append_piece(out, heads_[static_cast<size_t>(op)]);
+  out.append(identity);
+  out.append(kSeqLabel);
+  out.commit(write_unsigned(out.room(32), seq));
+}
+
+void RowLine::append_note_name(Buffer& notes, RowPart part, size_t column) const {
+  const Piece& label = column_labels_[column];
+  notes.append(notes.empty() ? "\"" : ",\"");
+  notes.append(kRowPartNames[static_cast<size_t>(part)]);
+  notes.append('.');
+  notes.append(std::string_view{label.padded}.substr(2, label.size - 3));
+}
+
+// A key only repeats columns of the images, so it needs no notes of its own.
+void RowLine::note_json_null(RowPart part, size_t column) {
+  if (part >= RowPart::kBefore) append_note_name(json_nulls_, part, column);
+}
+
+void RowLine::note_unconverted(RowPart part, size_t column, std::string_view bytes) {
+  if (part < RowPart::kBefore) return;
+  append_note_name(unconverted_, part, column);
+  unconverted_.append(':');
+  append_binary(unconverted_, bytes);
+  if (std::exchange(has_warned_, true)) return;
+  log_warning_once(table_name_ + " has values that cannot be converted exactly",
+                   R"(each such row has the stored bytes in "unconverted"; see binlog-values(5))");
+}
+
+void RowLine::end(Buffer& out, std::string_view trailer) {
+  if (!json_nulls_.empty()) {
+    out.append(R"(,"json_null":[)");
+    out.append(json_nulls_.view());
+    out.append(']');
+  }
+  if (!unconverted_.empty()) {
+    out.append(R"(,"unconverted":{)");
+    out.append(unconverted_.view());
+    out.append('}');
+  }
+  out.append(trailer);
+  out.append("}\n");
+}
+
+}  // namespace binlog
