@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "stream/json_text.h"
+#include "stream/position_json.h"
 
 namespace binlog {
 namespace {
@@ -11,19 +11,6 @@ namespace {
 [[noreturn]] void refuse_mark(std::string_view member) {
   throw Error{fmt::format(R"(the mark's "{}" is missing or malformed)", member),
               "every stage must pass marks on unchanged"};
-}
-
-Position position_of(const Record& record) {
-  Position position{.server = record["server"].text()};
-  if (const JsonValue pos = record["pos"]; pos.exists()) {
-    position.file = FilePosition::parse(pos.text());
-    if (!position.file) refuse_mark("pos");
-  }
-  if (const JsonValue set = record["gtid_set"]; set.exists()) {
-    position.gtids = GtidSet::parse(set.text());
-  }
-  if (const JsonValue ts = record["ts"]; ts.exists()) position.time = parse_time(ts.text());
-  return position;
 }
 
 }  // namespace
@@ -40,7 +27,8 @@ Mark Mark::of(const Record& record) {
   const auto n = record["n"].integer<uint64_t>();
   if (!n) refuse_mark("n");
 
-  Mark mark{record["run"].text(), *n, position_of(record), record["resumed"].integer<uint64_t>()};
+  Mark mark{record["run"].text(), *n, position_in(record.fields),
+            record["resumed"].integer<uint64_t>()};
   for (const Field& entry : record["state"].fields()) {
     if (!entry.value.is_string() && !entry.value.is_null()) refuse_mark("state");
     auto& value = mark.state[entry.name.text()];
@@ -53,10 +41,7 @@ Mark Mark::of(const Record& record) {
 void Mark::append_to(Buffer& out) const {
   JsonObject line{out};
   line.text("op", "mark").number("format", kStreamFormat).text("run", run).number("n", n);
-  if (!position.server.empty()) line.text("server", position.server);
-  if (position.file) line.text("pos", position.file->text());
-  if (position.gtids) line.text("gtid_set", position.gtids->text());
-  if (position.time) line.text("ts", format_time(*position.time));
+  add_position(line, position);
   if (resumed) line.number("resumed", *resumed);
   if (!state.empty()) {
     JsonObject entries{line.member("state")};

@@ -1,0 +1,152 @@
+#include "checkpoint/committer.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "checkpoint/handover.h"
+#include "stream/record_reader.h"
+
+namespace binlog {
+namespace {
+
+// How long marks may gather while the input never pauses.
+constexpr Duration kLongestBatch{200};
+// How long a silent pipeline is given to drain after a stop request.
+constexpr Duration kCommitDrainPatience{30'000};
+
+constexpr const char* kEveryMarkHint =
+    "every stage must pass every mark on, unchanged and in order";
+
+}  // namespace
+
+Committer::Committer(CheckpointStore& store, uint64_t revision, int input, std::string input_name)
+    : store_{store}, revision_{revision}, input_{input, std::move(input_name)} {}
+
+bool Committer::drain() {
+  const Clock::time_point deadline = Clock::now() + kLongestBatch;
+  try {
+    while (!input_.has_ended() && Clock::now() < deadline && wait_readable(fd(), Duration{0})) {
+      input_.fill();
+      while (const std::optional<MarkReader::Line> line = input_.next()) {
+        if (line->mark != nullptr) {
+          take(Mark::of(*line->mark));
+        } else if (!line->text.empty()) {
+          output_.write(line->text);
+          saw_lines_ = has_unsynced_output_ = true;
+        }
+      }
+    }
+  } catch (const Error&) {
+    flush();
+    throw;
+  }
+  flush();
+  return !input_.has_ended();
+}
+
+void Committer::take(Mark mark) {
+  if (mark.n == 0 && (!last_ || last_->run != mark.run)) {
+    begin_run(mark);
+  } else if (!last_ || last_->run != mark.run || last_->end || mark.n != last_->n + 1) {
+    const bool is_same_run = last_ && last_->run == mark.run;
+    throw Error{
+        fmt::format("there is a gap in the marks: mark {} of run {} {}", mark.n, excerpt(mark.run),
+                    !is_same_run ? "comes without mark 0"
+                    : last_->end ? "comes after its last"
+                                 : fmt::format("follows mark {}", last_->n)),
+        kEveryMarkHint}
+        .at(input_.place());
+  }
+
+  // A run's first mark is always stored: that shuts out any other run from the same revision.
+  if (mark.n == 0 || !mark.state.empty() || (last_ && mark.position != last_->position)) {
+    CheckpointChange& change = pending_ ? *pending_ : pending_.emplace();
+    if (mark.position.is_set()) change.position = mark.position;
+    mark.state.merge(change.state);  // The later value of a name stays.
+    change.state = std::exchange(mark.state, {});
+    pending_is_progress_ |= mark.n > 0;
+  }
+  last_ = std::move(mark);
+}
+
+void Committer::begin_run(const Mark& mark) {
+  flush();
+  const uint64_t found = store_.revision();
+  if (!mark.resumed && found != 0) {
+    throw UsageError{
+        fmt::format("the source did not resume from {}, which holds a position", store_.name()),
+        "give the source --ckpt, or start it under binlog-ckpt run; to begin anew, remove the "
+        "checkpoint"};
+  }
+  if (mark.resumed.value_or(0) != found) {
+    throw ConflictError{store_.name(), mark.resumed.value_or(0), found};
+  }
+  revision_ = found;
+}
+
+void Committer::flush() {
+  // Taken first, so that nothing is stored after a failure to write what came before it.
+  const std::optional<CheckpointChange> change = std::exchange(pending_, std::nullopt);
+  output_.flush();
+  if (!change) return;
+  if (std::exchange(has_unsynced_output_, false)) flush_output();
+  revision_ = store_.commit(revision_, *change);
+  made_progress_ |= pending_is_progress_;
+}
+
+void Committer::flush_output() {
+  struct stat output {};
+  if (fstat(STDOUT_FILENO, &output) != 0) throw_errno("write stdout");
+  if (S_ISREG(output.st_mode) && fdatasync(STDOUT_FILENO) != 0) throw_errno("sync stdout");
+  if (S_ISFIFO(output.st_mode)) {
+    log_warning_once("lines that no sink took count as delivered once they are written to stdout",
+                     "what the pipe holds at a crash is lost: put its reader before binlog-ckpt");
+  }
+}
+
+void Committer::check_revision() {
+  const uint64_t found = store_.revision();
+  if (found != revision_) throw ConflictError{store_.name(), revision_, found};
+}
+
+void commit_stdin(CheckpointStore& store) {
+  if (supervised_store() == store.name()) {
+    throw UsageError{"binlog-ckpt run stores the marks itself", "take commit out of its pipeline"};
+  }
+  const std::unique_ptr<Attendance> attendance = store.attend();
+  Committer committer{store, store.revision(), STDIN_FILENO, "stdin"};
+  bool is_confirmed = false;
+  for (bool more = true; more;) {
+    const bool is_stopping = stop_requested();
+    const Clock::time_point give_up = Clock::now() + kCommitDrainPatience;
+    if (!wait_readable(STDIN_FILENO, is_stopping ? kCommitDrainPatience : kForever)) {
+      more = !is_stopping ? committer.saw_marks() || !isatty(STDIN_FILENO) : Clock::now() < give_up;
+      continue;
+    }
+    more = committer.drain();
+    if (!committer.saw_marks()) continue;
+    if (!std::exchange(is_confirmed, true)) attendance->confirm();
+    if (more && !committer.saw_end()) committer.check_revision();
+  }
+
+  if (committer.saw_end()) return;
+  if (committer.saw_marks()) {
+    throw CutShortError{"the stream was cut short: its last mark is missing",
+                        "see why a stage before this one stopped; the checkpoint keeps the marks "
+                        "that arrived, and a restart resumes from it"};
+  }
+  if (committer.saw_lines()) {
+    throw Error{"the input has no marks, so nothing was stored",
+                "leave out --bare, and let every stage pass marks on"};
+  }
+  if (attendance->was_source_refused()) {
+    throw TransientError{"nothing was stored: another pipeline is using " + store.name()};
+  }
+  throw Error{"the input is empty, so nothing was stored",
+              "see why a stage before this one stopped"};
+}
+
+}  // namespace binlog

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "checkpoint/store.h"
+#include "stream/line_writer.h"
+#include "stream/mark_reader.h"
+
+namespace binlog {
+
+// The end of a pipeline: stores its marks, and copies every other line to stdout before the mark
+// that follows it is stored.
+class Committer {
+ public:
+  // `revision` is what the store is known to be at.
+  Committer(CheckpointStore& store, uint64_t revision, int input, std::string input_name);
+
+  int fd() const { return input_.fd(); }
+  // Takes what the input has ready and stores its marks in one commit; false at its end. Throws
+  // Error on a mark that cannot follow the last, having stored those before it.
+  bool drain();
+  // Throws ConflictError if another process has changed the checkpoint.
+  void check_revision();
+
+  bool saw_lines() const { return saw_lines_; }
+  bool saw_marks() const { return last_.has_value(); }
+  bool saw_end() const { return last_ && last_->end; }
+  // Whether more was stored than the point that the source started from.
+  bool made_progress() const { return made_progress_; }
+  uint64_t revision() const { return revision_; }
+
+ private:
+  void take(Mark mark);
+  void begin_run(const Mark& mark);
+  void flush();
+  void flush_output();
+
+  CheckpointStore& store_;
+  uint64_t revision_;
+  MarkReader input_;
+  LineWriter output_;
+  std::optional<Mark> last_;  // Without its state.
+  std::optional<CheckpointChange> pending_;
+  bool pending_is_progress_ = false;
+  bool has_unsynced_output_ = false;
+  bool saw_lines_ = false;
+  bool made_progress_ = false;
+};
+
+// `binlog-ckpt commit`: stores the marks of stdin. Throws unless the stream is whole.
+void commit_stdin(CheckpointStore& store);
+
+}  // namespace binlog

@@ -1,0 +1,50 @@
+#include "checkpoint/handover.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace binlog {
+namespace {
+
+constexpr const char* kStoreVariable = "BINLOG_CKPT";
+constexpr const char* kResumeVariable = "BINLOG_RESUME";
+
+std::optional<std::string> environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+FileDescriptor hand_over(const std::string& store, const Checkpoint& checkpoint,
+                         ProcessOptions& options) {
+  FileDescriptor file{memfd_create("checkpoint", MFD_CLOEXEC)};
+  if (!file) throw_errno("create a file in memory");
+  write_all(file.get(), checkpoint_json(checkpoint, std::nullopt, true), "a file in memory");
+  options.environment[kStoreVariable] = store;
+  // By this process's own descriptor: a wrapper script may close those that it inherits.
+  options.environment[kResumeVariable] = fmt::format("/proc/{}/fd/{}", getpid(), file.get());
+  return file;
+}
+
+std::optional<std::string> supervised_store() {
+  return environment_value(kResumeVariable) ? environment_value(kStoreVariable) : std::nullopt;
+}
+
+ResumeState handed_over_state() {
+  try {
+    return parse_checkpoint_json(
+        read_file(environment_value(kResumeVariable).value_or(""), size_t{4} << 30));
+  } catch (const Error& error) {
+    throw Error{fmt::format("cannot read the checkpoint in ${}: {}", kResumeVariable, error.what()),
+                "run the source as the same user as binlog-ckpt run, and inside its pipeline"};
+  }
+}
+
+}  // namespace binlog

@@ -1,0 +1,29 @@
+#include "checkpoint/store.h"
+
+#include <fmt/core.h>
+
+#include "checkpoint/file_store.h"
+
+namespace binlog {
+
+ConflictError::ConflictError(const std::string& store, uint64_t expected, uint64_t found)
+    : TransientError{fmt::format("{} was changed by another process: it is at revision {}, not {}",
+                                 store, found, expected),
+                     "start the pipeline again: it resumes from what is stored now"} {}
+
+std::unique_ptr<CheckpointStore> open_store(const std::string& location) {
+  if (const size_t end = location.find("://"); end != std::string::npos) {
+    throw UsageError{fmt::format("'{}' is not a kind of store", excerpt(location.substr(0, end))),
+                     "name a file"};
+  }
+  return open_file_store(location);
+}
+
+std::unique_ptr<Lease> lead_or_refuse(CheckpointStore& store, CheckpointStore::Role role) {
+  if (std::unique_ptr<Lease> lease = store.try_lead(role)) return lease;
+  throw TransientError{fmt::format("{} is in use by {}", store.name(),
+                                   store.leader().value_or("a pipeline that is still draining")),
+                       "try again when that pipeline has ended"};
+}
+
+}  // namespace binlog

@@ -1,0 +1,181 @@
+#include "checkpoint/supervisor.h"
+
+#include <fmt/core.h>
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "base/pipeline.h"
+#include "checkpoint/committer.h"
+#include "checkpoint/handover.h"
+
+namespace binlog {
+namespace {
+
+constexpr Duration kStandbyInterval{200};
+constexpr Duration kFirstRestartDelay{250};
+constexpr Duration kLongestRestartDelay{30'000};
+// A pipeline that lasted this long was healthy, even if its tables were quiet.
+constexpr Duration kHealthyRunTime{10'000};
+// Of misuse by a pipeline that did pass marks, and so may have been wrong only for a moment.
+constexpr int kMisuseLimit = 3;
+
+// A failure that a restart cannot mend.
+class LastingError : public Error {
+  using Error::Error;
+};
+
+// One start of the pipeline. Destruction kills what is left of it.
+class Attempt {
+ public:
+  Attempt(CheckpointStore& store, Lease& lease, const SupervisorOptions& options,
+          const Checkpoint& checkpoint)
+      : lease_{lease},
+        options_{options},
+        process_options_{.input = ProcessOptions::Stream::kNull,
+                         .output = ProcessOptions::Stream::kPipe,
+                         .inherited = lease.descriptors()},
+        handover_{hand_over(store.name(), checkpoint, process_options_)},
+        pipeline_{options.command, process_options_},
+        committer_{store, checkpoint.revision, pipeline_.shell().output().get(),
+                   "the pipeline's output"} {}
+
+  // Throws unless the pipeline came to a clean end.
+  void run() {
+    bool has_output = true;
+    while (true) {
+      if (const std::optional<Pipeline::Outcome>& outcome = pipeline_.outcome()) {
+        while (committer_.drain() && wait_readable(committer_.fd(), Duration{0})) continue;
+        return judge(*outcome);
+      }
+      pollfd events[] = {{pipeline_.shell().exit_fd(), POLLIN, 0},
+                         {has_output ? committer_.fd() : -1, POLLIN, 0}};
+      wait_for_any(events, Pipeline::kTendInterval);
+      if (!lease_.is_held()) throw TransientError{"the lock on the checkpoint was lost"};
+      has_output = committer_.drain();
+      committer_.check_revision();
+      pipeline_.tend();
+      if (stop_requested()) press_to_stop();
+    }
+  }
+
+  const Committer& committer() const { return committer_; }
+  bool was_healthy() const {
+    return committer_.made_progress() ||
+           (committer_.saw_marks() && Clock::now() - started_ > kHealthyRunTime);
+  }
+
+ private:
+  void press_to_stop() {
+    pipeline_.stop_head();
+    if (!stop_deadline_) stop_deadline_ = Clock::now() + options_.stop_timeout;
+    if (Clock::now() < *stop_deadline_) return;
+    throw Error{fmt::format("the pipeline did not drain within {}, and was killed",
+                            format_duration(options_.stop_timeout)),
+                "nothing is lost: the next start resumes from the checkpoint"};
+  }
+
+  void judge(const Pipeline::Outcome& outcome) const {
+    // Asked to stop, a wrapper around the source may well die of the signal.
+    if (stop_requested() && (committer_.saw_end() || !committer_.saw_marks())) return;
+    if (outcome.is_misuse) throw UsageError{outcome.failure, "mend the pipeline's command"};
+    if (outcome.is_transient) throw TransientError{outcome.failure};
+    if (outcome.status != 0) throw Error{outcome.failure};
+    if (!committer_.saw_marks()) {
+      throw LastingError{"the pipeline ended without a mark, so nothing was stored",
+                         "leave out --bare, and let every stage pass marks on to stdout"};
+    }
+    if (!committer_.saw_end()) throw Error{"the stream was cut short: its last mark is missing"};
+  }
+
+  Lease& lease_;
+  const SupervisorOptions& options_;
+  ProcessOptions process_options_;
+  FileDescriptor handover_;
+  Pipeline pipeline_;
+  Committer committer_;
+  Clock::time_point started_ = Clock::now();
+  std::optional<Clock::time_point> stop_deadline_;
+};
+
+class Supervisor {
+ public:
+  Supervisor(CheckpointStore& store, const SupervisorOptions& options)
+      : store_{store}, options_{options} {}
+
+  void run() {
+    while (lead() && !finishes()) continue;
+  }
+
+ private:
+  // False on a stop request.
+  bool lead() {
+    constexpr auto kRole = CheckpointStore::Role::kSupervisor;
+    if (stop_requested()) return false;
+    if (lease_ && lease_->is_held()) return true;
+    lease_.reset();
+    lease_ = options_.no_wait ? lead_or_refuse(store_, kRole) : store_.try_lead(kRole);
+    if (lease_) return true;
+    log_notice(fmt::format("standing by: {} is in use by {}", store_.name(),
+                           store_.leader().value_or("a pipeline that is still draining")));
+    while (!lease_ && pause_for(kStandbyInterval)) lease_ = store_.try_lead(kRole);
+    if (lease_) log_notice("taking over " + store_.name());
+    return lease_ != nullptr;
+  }
+
+  // Runs the pipeline once. False if it is to be started again, which is then due.
+  bool finishes() {
+    std::optional<Attempt> attempt{std::in_place, store_, *lease_, options_, store_.load()};
+    try {
+      attempt->run();
+      return true;
+    } catch (const Error& error) {
+      if (options_.once || stop_requested() || is_hopeless(error, *attempt)) throw;
+      const uint64_t revision = attempt->committer().revision();
+      if (attempt->was_healthy()) backoff_.reset();
+      attempt.reset();
+      const Duration delay = backoff_.next();
+      const bool was_changed = dynamic_cast<const ConflictError*>(&error) != nullptr;
+      log_notice(fmt::format("{}; restarting {}", error.what(),
+                             was_changed ? "from it" : "in " + format_duration(delay)),
+                 was_changed ? "" : error.hint());
+      pause_unless_changed(delay, revision);
+      return false;
+    }
+  }
+
+  bool is_hopeless(const Error& error, const Attempt& attempt) {
+    if (dynamic_cast<const LastingError*>(&error) != nullptr) return true;
+    const bool is_misuse = dynamic_cast<const UsageError*>(&error) != nullptr;
+    misuses_ = is_misuse && !attempt.was_healthy() ? misuses_ + 1 : 0;
+    return is_misuse && (!attempt.committer().saw_marks() || misuses_ >= kMisuseLimit);
+  }
+
+  // A `set` or `resync` is often the very remedy that a failing pipeline waits for.
+  void pause_unless_changed(Duration delay, uint64_t revision) {
+    const Clock::time_point deadline = Clock::now() + delay;
+    while (store_.revision() == revision) {
+      if (Clock::now() >= deadline) return;
+      if (!pause_for(std::min(kStandbyInterval, time_until(deadline)))) return;
+    }
+    backoff_.reset();
+  }
+
+  CheckpointStore& store_;
+  const SupervisorOptions& options_;
+  std::unique_ptr<Lease> lease_;
+  Backoff backoff_{kFirstRestartDelay, kLongestRestartDelay};
+  int misuses_ = 0;
+};
+
+}  // namespace
+
+void supervise(CheckpointStore& store, const SupervisorOptions& options) {
+  if (supervised_store() == store.name()) {
+    throw UsageError{"this is already the pipeline of a binlog-ckpt run on " + store.name()};
+  }
+  Pipeline::check_syntax(options.command);
+  store.revision();  // A standby should hear of damage now, not when it is needed.
+  Supervisor{store, options}.run();
+}
+
+}  // namespace binlog

@@ -1,0 +1,34 @@
+#include "cli/resume.h"
+
+#include "checkpoint/handover.h"
+#include "checkpoint/store.h"
+
+namespace binlog {
+
+void ResumeFlags::add_to(Command& command) {
+  command.option("--ckpt STORE", location_,
+                 "Resume from this checkpoint; end the pipeline with binlog-ckpt commit STORE");
+}
+
+std::optional<ResumeState> ResumeFlags::acquire() {
+  struct Leadership {
+    std::unique_ptr<CheckpointStore> store;
+    std::unique_ptr<Lease> lease;
+  };
+  const auto own = std::make_shared<Leadership>();
+  if (location_) own->store = open_store(*location_);
+
+  if (const std::optional<std::string> supervised = supervised_store()) {
+    if (own->store && own->store->name() != *supervised) {
+      throw UsageError{"--ckpt names another checkpoint than binlog-ckpt run's, " + *supervised,
+                       "leave --ckpt out: under run, a source finds its checkpoint by itself"};
+    }
+    return handed_over_state();
+  }
+  if (!own->store) return std::nullopt;
+  own->lease = lead_or_refuse(*own->store, CheckpointStore::Role::kSource);
+  leadership_ = own;
+  return own->store->load();
+}
+
+}  // namespace binlog
