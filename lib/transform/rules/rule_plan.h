@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "stream/schema_line.h"
+#include "transform/rules/cell.h"
 #include "transform/rules/row_image.h"
 #include "transform/rules/rule.h"
 
 namespace binlog {
 
 class RuleValues;
-class GoTemplate;
 
 // A rule, compiled for the columns of one table. Each append function throws Error if the image
 // lacks a column that it needs, so half a row is never taken for a whole one.
@@ -56,20 +56,22 @@ class RulePlan {
   static bool has(const RowImage& row, const Output& output) {
     return !output.column || row[*output.column].exists();
   }
-  bool is_null(const RowImage& row, const Output& output) const;
+  // Its text lasts until the plan is next used.
+  Cell cell(const RowImage& row, const Output& output) const;
+  bool is_null(const RowImage& row, const Output& output) const {
+    return cell(row, output).is_null();
+  }
   // Strings bare, binary strings as their bytes, NULL as nothing.
   void append_text(Buffer& out, const RowImage& row, const Output& output) const;
   void append_json(Buffer& out, const RowImage& row, const Output& output) const;
-
-  const RuleValues& values() const { return *values_; }
 
  private:
   struct Formatter;
 
   void select_outputs();
+  void plan_value_formatter();
   void plan_redis();
   size_t column_named(const std::string& name, std::string_view setting) const;
-  std::vector<size_t> key_columns(const std::string& column, std::string_view setting) const;
   void append_joined(Buffer& out, const RowImage& row, const std::vector<size_t>& columns) const;
   void append_object(Buffer& out, const RowImage& row, bool is_partial) const;
 

@@ -1,0 +1,104 @@
+#include "transform/rules/rule_values.h"
+
+#include <fmt/core.h>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "stream/json_text.h"
+
+namespace binlog {
+
+RuleValues::RuleValues(const Rule& rule, const TableSchema& schema)
+    : rule_{rule},
+      schema_{schema},
+      date_layout_{rule.date_formatter},
+      datetime_layout_{rule.datetime_formatter} {
+  for (const TableSchema::Entry& column : schema.columns) {
+    forms_.push_back(form_of(column.base_type()));
+  }
+}
+
+RuleValues::Form RuleValues::form_of(std::string_view type) const {
+  if (type.ends_with("int") && !type.ends_with("point")) return Form::kInteger;
+  if (type == "float" || type == "double") return Form::kReal;
+  if (type == "decimal") return Form::kDecimal;
+  if (type == "json" || type == "vector") return Form::kDocument;
+  if (type == "timestamp") return Form::kTimestamp;
+  if (type == "date" && !date_layout_.empty()) return Form::kDate;
+  if (type == "datetime" && !datetime_layout_.empty()) return Form::kDateTime;
+  const bool is_binary = type.ends_with("binary") || type.ends_with("blob");
+  return is_binary && !rule_.binary_as_base64 ? Form::kBinary : Form::kText;
+}
+
+Cell RuleValues::convert(const RowImage& row, size_t column, bool formats_dates) {
+  const JsonValue value = row[column];
+  if (!value.exists()) {
+    throw Error{fmt::format("{}: the rule needs the column '{}', which this row of {} lacks",
+                            rule_.place, schema_.columns[column].name, schema_.name.text()),
+                "set binlog_row_image=FULL on the server, and copy the table again"};
+  }
+  const Form form = forms_[column];
+  const Cell cell = row.is_plain() && value.is_string()
+                        ? Cell{Cell::Kind::kText, value.raw().substr(1, value.raw().size() - 2)}
+                        : Cell::of(value, unescaped_);
+  if (cell.kind == Cell::Kind::kJson) {
+    converted_.clear();
+    documents_.append(converted_, value);
+    return {cell.kind, converted_.view()};
+  }
+  if (form == Form::kReal && cell.is_number()) return {Cell::Kind::kReal, cell.text};
+  if (cell.kind != Cell::Kind::kText) return cell;
+  if (form == Form::kDecimal && is_number_text(cell.text)) return {Cell::Kind::kReal, cell.text};
+  if (form >= Form::kDate) return time_cell(cell, form, formats_dates);
+  if (form != Form::kBinary) return cell;
+
+  std::optional<std::string> bytes = from_base64(cell.text);
+  if (!bytes) {
+    throw Error{fmt::format("the binary column '{}' of {} is not in base64",
+                            schema_.columns[column].name, schema_.name.text()),
+                "see binlog-stream(5)"};
+  }
+  bytes_ = std::move(*bytes);
+  return {Cell::Kind::kBytes, bytes_};
+}
+
+Cell RuleValues::time_cell(Cell cell, Form form, bool formats_dates) {
+  const DateLayout& layout = form == Form::kDate ? date_layout_ : datetime_layout_;
+  const bool is_formatted = formats_dates && !layout.empty();
+  const bool is_utc = form == Form::kTimestamp && cell.text.ends_with('Z');
+  if (!is_formatted && !is_utc) return cell;
+  std::optional<CivilTime> time = CivilTime::parse(cell.text);
+  if (!time) return is_formatted ? Cell{} : cell;
+  if (is_utc) time->move_to_local_zone();
+  converted_.clear();
+  if (is_formatted) {
+    layout.append(converted_, *time);
+  } else {
+    time->append_to(converted_);
+  }
+  return {Cell::Kind::kText, converted_.view()};
+}
+
+void RuleValues::append_converted_json(Buffer& out, const RowImage& row, size_t column) {
+  const Cell value = cell(row, column);
+  switch (value.kind) {
+    case Cell::Kind::kNull:
+      return out.append("null");
+    case Cell::Kind::kInteger:
+    case Cell::Kind::kJson:
+      return out.append(value.text);
+    case Cell::Kind::kReal:
+      return append_go_number(out, value.text, NumberStyle::kJson);
+    case Cell::Kind::kText:
+      return append_go_string(out, value.text);
+    case Cell::Kind::kBytes:
+      if (is_valid_utf8(value.text)) return append_go_string(out, value.text);
+      log_warning_once(fmt::format("{}: values of {}.{} that are not UTF-8 are written in base64",
+                                   rule_.place, schema_.name.text(), schema_.columns[column].name),
+                       "binary_encoder: base64 writes all binary values that way");
+      return out.append(row[column].raw());
+  }
+}
+
+}  // namespace binlog
