@@ -20,6 +20,11 @@ std::string RecordReader::place() const {
   return fmt::format("{}:{}", file_ ? file_->name() : "", line_number_);
 }
 
+std::string RecordReader::place(Place where) const {
+  const std::string& path = paths_.at(where.file);
+  return fmt::format("{}:{}", path == "-" ? "stdin" : path, where.line);
+}
+
 const Record* RecordReader::next() {
   while (const auto raw = next_line()) {
     // Files joined by cat have a BOM in the middle too.

@@ -33,6 +33,13 @@ class RecordReader {
 
   // Of the last record: "stdin:17".
   std::string place() const;
+  // The same in a form that is cheap to keep, for a message that may come later.
+  struct Place {
+    size_t file;
+    uint64_t line;
+  };
+  Place where() const { return {next_path_ - 1, line_number_}; }
+  std::string place(Place where) const;
   bool saw_marks() const { return saw_marks_; }
 
  private:

@@ -1,0 +1,44 @@
+#include "sink/dead_letters.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "sink/printable.h"
+#include "stream/json_text.h"
+
+namespace binlog {
+
+DeadLetters::DeadLetters(std::string path)
+    : path_{std::move(path)}, file_{open_file(path_, O_RDWR | O_CREAT | O_APPEND)} {
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  if (char last = 0; size > 0 && pread(file_.get(), &last, 1, size - 1) == 1) {
+    ends_mid_line_ = last != '\n';
+  }
+  if (size == 0) sync_parent_folder(std::filesystem::canonical(path_));
+}
+
+void DeadLetters::keep(const Batch& batch) {
+  Buffer out;
+  if (std::exchange(ends_mid_line_, false)) out.append('\n');
+  std::string_view schema_line;
+  for (const auto& [index, row] : batch.refused) {
+    if (row.schema_line != schema_line && !row.schema_line.empty()) {
+      schema_line = row.schema_line;
+      out.append(schema_line);
+      out.append('\n');
+    }
+    JsonObject line{out};
+    for (const Field& field : JsonValue{row.line}.fields()) {
+      if (!field.is_named("error")) line.raw(field.name.text(), field.value.raw());
+    }
+    line.text("error", printable(row.reason)).close_line();
+  }
+  write_all(file_.get(), out.view(), path_);
+  // A pipe or a device cannot be synced.
+  if (fdatasync(file_.get()) != 0 && errno != EINVAL) throw_errno("sync " + path_);
+}
+
+}  // namespace binlog

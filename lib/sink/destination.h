@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/wait.h"
+#include "sink/progress.h"
+#include "stream/schema_line.h"
+
+namespace binlog {
+
+// What the stream has said of a table so far.
+struct SinkTable {
+  TableName name;
+  std::optional<TableSchema> schema;  // A stream typed by hand, or --bare, has none.
+  std::string schema_line;
+  bool is_being_copied = false;  // Between its snapshot_begin and snapshot_end.
+};
+
+// Any line but a mark, as a destination gets it. The record lasts for that call only.
+struct Change {
+  const Record& record;
+  const SinkTable& table;    // Its address stays the same throughout.
+  const Progress& progress;  // This line included.
+  size_t index;              // In its batch.
+  // The batch was refused as a whole, so the loop is looking for the row to blame: write this one
+  // now, and if it is refused throw Error from add(), with the rest of the batch left intact.
+  bool is_alone = false;
+  // To be set by a destination that keeps positions of its own, and so leaves this line out.
+  mutable bool is_skipped = false;
+};
+
+// Some row of the batch will never be accepted, and the destination cannot tell which.
+class BatchRefused : public Error {
+  using Error::Error;
+};
+
+// No row is to blame, so no dead letter can help: a wrong password, a missing grant.
+class SetupError : public Error {
+  using Error::Error;
+};
+
+// Where a sink writes. The delivery loop calls
+//
+//   connect()  add() add() send()  add() add() confirm() send()  add() confirm() send()  confirm()
+//
+// so at most one batch is under way while the next is built. The loop keeps the lines of both.
+// When a call throws TransientError or BatchRefused, it calls connect() and adds them again, with
+// the schema lines that held for them: a destination needs no retry logic of its own.
+// Any other Error ends the sink, except as add() says.
+class Destination {
+ public:
+  struct Traits {
+    // If false, confirm() follows each send() at once.
+    bool overlaps = true;
+    // A batch ends only at a mark, before a line that is no row, or at the end of the input, so
+    // it holds whole source transactions, of any size: write from add() as they grow, and commit
+    // in send(). Such a destination does not overlap.
+    bool is_transactional = false;
+    // If false, the loop warns of each unknown `op`, and does not add() it.
+    bool takes_unknown_ops = false;
+  };
+  struct Refusal {
+    size_t index;  // Change::index
+    std::string reason;
+  };
+
+  virtual ~Destination() = default;
+
+  virtual Traits traits() const { return {}; }
+
+  // Starts afresh: forgets, or rolls back, all that confirm() has not vouched for. If it returns
+  // a position that send() once stored, the loop skips and counts the lines that this covers.
+  virtual std::optional<Progress> connect() = 0;
+
+  // Whether everything before this line must be confirmed first, so that add() can read from the
+  // destination or act at once. The loop does that anyway for snapshot_begin and snapshot_end.
+  virtual bool needs_quiet(const Record& /*record*/, const SinkTable& /*table*/) { return false; }
+
+  // Adds to the open batch. A plain Error refuses a row, which must then leave no trace in the
+  // batch: it goes to the dead letters, or ends the sink.
+  virtual void add(const Change& change) = 0;
+
+  // Starts to deliver the open batch, which may be empty. `progress` is where the batch ends. It
+  // is null if it must not be stored: the stream has no positions, or is behind the stored one.
+  virtual void send(const Progress* progress) = 0;
+
+  // Waits until the destination has safely taken each row that was sent, except those returned.
+  virtual std::vector<Refusal> confirm() = 0;
+
+  // Runs while the input is idle, for heartbeats. Returns how long until it should run again.
+  virtual Duration keep_alive() { return kForever; }
+};
+
+}  // namespace binlog

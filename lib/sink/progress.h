@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "stream/position.h"
+#include "stream/record.h"
+
+namespace binlog {
+
+// How far a stream has come, to the line. A destination that a replay would harm stores this in
+// the same atomic write as the rows, and later leaves out what the stored one covers().
+class Progress {
+ public:
+  // Moves past a line. Throws Error on a mark of another format or with a malformed position.
+  void advance(const Record& record);
+
+  // Whether a mark has given a position. If not, the stream was made by hand or by an undo: it
+  // neither reads nor moves what a destination has stored.
+  bool is_positioned() const { return is_positioned_; }
+
+  // Whether the line that `stream` has just passed comes no later than this point. Logged changes
+  // are compared by GTID, else by their place in the same server's logs. A snapshot's lines are
+  // covered only within one run of the source, since another run reads the rows afresh.
+  bool covers(const Progress& stream) const;
+  // Whether storing `stream` in place of this would move the position back.
+  bool is_ahead_of(const Progress& stream) const {
+    return reaches(stream) && !stream.reaches(*this);
+  }
+
+  // One line of JSON, with a version. parse() throws Error on anything else.
+  std::string text() const;
+  static Progress parse(std::string_view text);
+
+ private:
+  enum class Line : uint8_t { kMark, kLogged, kUnlogged };
+
+  void pass_mark(const Record& mark);
+  void begin_transaction(std::string_view pos, std::string_view gtid);
+  bool reaches(const Progress& stream) const;
+
+  bool is_positioned_ = false;
+  Line last_line_ = Line::kMark;
+  std::string run_;
+  uint64_t mark_number_ = 0;
+  uint64_t lines_since_mark_ = 0;
+
+  std::string server_;
+  std::optional<GtidSet> whole_gtids_;
+  // The start of the open transaction, or else the last mark's place.
+  std::string pos_;
+  // Of the open transaction. Lines that share a `seq` are told apart by counting them.
+  bool is_in_transaction_ = false;
+  std::string gtid_;
+  uint64_t seq_ = 0;
+  uint64_t repeat_ = 0;
+};
+
+}  // namespace binlog
