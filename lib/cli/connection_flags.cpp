@@ -1,0 +1,83 @@
+#include "cli/connection_flags.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "mysql/option_file.h"
+
+namespace binlog {
+namespace {
+
+std::string ask_for_password() {
+  if (!FileDescriptor{open("/dev/tty", O_RDWR | O_CLOEXEC)}) {
+    throw UsageError{"-p asks for the password, and there is no terminal",
+                     "give it in MYSQL_PWD, --password-file or ~/.my.cnf"};
+  }
+  const char* typed = getpass("Password: ");
+  return typed != nullptr ? typed : "";
+}
+
+}  // namespace
+
+void ConnectionFlags::add_to(Command& command) {
+  const auto setting = [&](std::string_view spec, std::string help) -> Flag& {
+    const size_t start = spec.find("--") + 2;
+    const std::string name{spec.substr(start, spec.find(' ') - start)};
+    const auto take = [this, name](const std::string& value) {
+      ConnectionOptions{}.set(name, value);  // So that an error names the flag.
+      settings_.emplace_back(name, value);
+    };
+    return command.option(spec, take, std::move(help));
+  };
+  command.heading("Connection");
+  command.option("--source URL", url_, "mysql://USER@HOST:PORT; also from BINLOG_SOURCE");
+  setting("-h,--host HOST", "The server's name or address");
+  setting("-P,--port PORT", "Its port").shows_default("3306");
+  setting("-S,--socket FILE", "Its Unix socket");
+  setting("-u,--user USER", "The account");
+  setting("-p,--password PASSWORD", "Asked for if not attached; also from MYSQL_PWD")
+      .optional_value();
+  command.option("--password-file FILE", password_file_, "Read the password from its first line");
+  command.option("--defaults-file FILE", defaults_file_, "Read [client] here, not in ~/.my.cnf");
+  command.flag("--no-defaults", no_defaults_, "Do not read ~/.my.cnf");
+  setting("--ssl-mode MODE", "DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY")
+      .shows_default("PREFERRED");
+  setting("--ssl-ca FILE", "The CA that must have signed the server's certificate");
+  setting("--ssl-capath DIR", "A folder of such CAs");
+  setting("--ssl-cert FILE", "The client's certificate");
+  setting("--ssl-key FILE", "Its key");
+  setting("--server-public-key-path FILE", "The RSA key for a login without TLS");
+  setting("--connect-timeout DURATION", "How long a login may take").shows_default("10s");
+  setting("--read-timeout DURATION", "Take a server for lost after this much silence")
+      .shows_default("1m");
+}
+
+ConnectionOptions ConnectionFlags::resolve() const {
+  ConnectionOptions options;
+  if (defaults_file_) {
+    read_option_file(*defaults_file_, options);
+  } else if (const char* home = std::getenv("HOME"); home != nullptr && !no_defaults_) {
+    const std::string path = std::string{home} + "/.my.cnf";
+    if (access(path.c_str(), F_OK) == 0) read_option_file(path, options);
+  }
+  if (const char* password = std::getenv("MYSQL_PWD")) options.password = password;
+  const char* url = url_ ? url_->c_str() : std::getenv("BINLOG_SOURCE");
+  if (url != nullptr && *url != '\0') options.set_url(url);
+  if (password_file_) {
+    const std::string text = read_text_file(*password_file_, 64 << 10);
+    options.password = text.substr(0, text.find('\n'));
+  }
+  for (const auto& [name, value] : settings_) {
+    // An address on the command line replaces one of the other kind from elsewhere.
+    if (name == "port") options.socket.clear();
+    if (name == "socket") options.host.clear();
+    options.set(name, value == Flag::kAbsent ? ask_for_password() : value);
+  }
+  return options;
+}
+
+}  // namespace binlog
