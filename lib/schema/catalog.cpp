@@ -1,0 +1,251 @@
+#include "schema/catalog.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "schema/catalog_store.h"
+#include "schema/letter_case.h"
+#include "schema/parsed_statement.h"
+#include "schema/sql_script.h"
+
+namespace binlog {
+namespace {
+
+using Step = CatalogStep;
+constexpr auto kTemporary = CatalogStore::Space::kTemporary;
+
+// SHOW CREATE TABLE does not say which indexes the server made for foreign keys, but such a one
+// is plain, has exactly the key's columns, and is named after the key or its first column.
+void recognise_implicit_indexes(TableChange& change) {
+  const auto same_column = [](auto& a, auto& b) { return a.column == b.column; };
+  for (auto& [index, conditional] : change.indexes) {
+    if (index.kind != IndexKind::kPlain || index.implicit) continue;
+    for (IndexClause& other : change.indexes) {
+      Index& made = other.index;
+      if (made.implicit && std::ranges::equal(made.parts, index.parts, same_column) &&
+          (index.name == made.name || index.name == index.parts.front().column)) {
+        made.name = index.name;
+        index.implicit = true;
+      }
+    }
+  }
+}
+
+// Takes the steps of one statement.
+class StepRunner {
+ public:
+  StepRunner(CatalogStore& store, const Statement& statement)
+      : store_{store}, statement_{statement} {}
+
+  // Returns why a table became unknown; empty if none did.
+  std::string run(ParsedStatement& parsed) {
+    problem_ = parsed.problem;
+    for (Step& step : parsed.steps) {
+      if (is_on_temporary_table(step.name) && step.action != Step::Action::kCreate) {
+        run_on_temporary_table(step, parsed.summary);
+        continue;
+      }
+      try {
+        run(step);
+      } catch (const Error& error) {
+        problem_ = error.what();
+        lose(step.name);
+      }
+    }
+    if (parsed.steps.empty() && parsed.summary.effects.size() == 1 &&
+        is_on_temporary_table(parsed.summary.effects[0].name)) {
+      parsed.summary = {};
+    }
+    return problem_;
+  }
+
+ private:
+  // The flag alone would not do: in a stored procedure it outlasts the statement that set it.
+  bool is_on_temporary_table(const TableName& name) const {
+    return statement_.thread_specific && store_.contains(name, kTemporary);
+  }
+
+  void run_on_temporary_table(Step& step, StatementSummary& summary) {
+    if (step.action == Step::Action::kRename) {
+      store_.erase(step.name, kTemporary);
+      store_.put(step.other, {}, kTemporary);
+    } else if (step.action != Step::Action::kAlter) {
+      // The server writes TEMPORARY into a DROP that means one.
+      return run(step);
+    }
+    std::erase_if(summary.effects,
+                  [&](const DdlEffect& effect) { return effect.name == step.name; });
+    if (summary.effects.empty()) summary = {};
+  }
+
+  void run(Step& step) {
+    using enum Step::Action;
+    // MySQL logs a CREATE ... IF NOT EXISTS that did nothing.
+    const bool creates = step.action == kCreate || step.action == kCopy ||
+                         step.action == kCreateDatabase || step.action == kLose;
+    if (creates && step.conditional && store_.contains(step.name)) return;
+    // clang-format off
+    switch (step.action) {
+      case kCreate: return change(step, {.charset = database_charset(step.name.db)});
+      case kCopy: return copy(step);
+      case kAlter: return alter(step);
+      case kRename: return rename(step);
+      case kDrop: return store_.erase(step.name);
+      case kLose: return lose(step.name);
+      case kCreateTemporary: return store_.put(step.name, {}, kTemporary);
+      case kDropTemporary: return store_.erase(step.name, kTemporary);
+      case kCreateDatabase: return change_database(step, statement_.server_charset);
+      case kAlterDatabase: return change_database(step, database_charset(step.name.db));
+      case kDropDatabase: return store_.erase_database(step.name.db);
+    }
+    // clang-format on
+  }
+
+  const Charset* database_charset(const std::string& db) const {
+    const auto entry = store_.get({db});
+    return entry && entry->table ? entry->table->charset : nullptr;
+  }
+
+  void change_database(const Step& step, const Charset* unchanged) {
+    const Charset* charset =
+        step.change.default_charset.resolve(unchanged, statement_.server_charset);
+    store_.put(step.name, {TableDefinition{.charset = charset}});
+  }
+
+  void change(Step& step, TableDefinition table) {
+    apply_change(table, std::move(step.change),
+                 {step.name, statement_.dialect, database_charset(step.name.db)});
+    store_.put(step.name, {std::move(table)});
+  }
+
+  void alter(Step& step) {
+    auto entry = store_.get(step.name);
+    if (entry && entry->table) change(step, std::move(*entry->table));
+  }
+
+  void copy(Step& step) {
+    auto entry = store_.get(step.other);
+    if (!entry || !entry->table || is_on_temporary_table(step.other)) {
+      throw Error{"the definition of " + step.other.text() + " is unknown"};
+    }
+    entry->table->foreign_keys.clear();
+    change(step, std::move(*entry->table));
+  }
+
+  void rename(const Step& step) {
+    if (const auto entry = store_.get(step.name)) {
+      store_.erase(step.name);
+      store_.put(step.other, *entry);
+      redirect_foreign_keys(step.name, step.other);
+    } else if (!step.conditional) {
+      store_.erase(step.other);
+    }
+  }
+
+  void redirect_foreign_keys(const TableName& from, const TableName& to) {
+    for (const TableName& child : store_.known_tables_mentioning(from.table)) {
+      auto entry = store_.get(child);
+      if (!entry || !entry->table) continue;
+      for (ForeignKey& key : entry->table->foreign_keys) {
+        if (key.parent == from) key.parent = to;
+      }
+      store_.put(child, *entry);
+    }
+  }
+
+  void lose(const TableName& name) {
+    const std::string sql =
+        sql_text_to_utf8(statement_.sql.substr(0, 1000), statement_.client_charset);
+    store_.put(name, {.why_unknown = "cannot follow \"" + excerpt(sql, 120) + "\": " + problem_});
+  }
+
+  CatalogStore& store_;
+  const Statement& statement_;
+  std::string problem_;
+};
+
+}  // namespace
+
+struct Catalog::Content : CatalogStore {};
+
+Catalog::Catalog() : content_{std::make_unique<Content>()} {}
+Catalog::Catalog(Catalog&&) noexcept = default;
+Catalog& Catalog::operator=(Catalog&&) noexcept = default;
+Catalog::~Catalog() = default;
+
+std::shared_ptr<const Table> Catalog::find(const TableName& name) const {
+  auto entry = content_->get(name);
+  if (!entry || !entry->table || name.table.empty()) return nullptr;
+  return std::make_shared<const Table>(logged_table(name, std::move(*entry->table)));
+}
+
+std::string Catalog::why_unknown(const TableName& name) const {
+  const auto entry = content_->get(name);
+  return entry ? entry->why_unknown : "";
+}
+
+std::vector<TableName> Catalog::table_names() const { return content_->known_tables(); }
+
+StatementSummary Catalog::apply(const Statement& statement) {
+  ParsedStatement parsed = parse_statement(statement);
+  StepRunner{*content_, statement}.run(parsed);
+  return std::move(parsed.summary);
+}
+
+void Catalog::define_table(const TableName& name, std::string_view create_sql,
+                           const Dialect& dialect) {
+  const Statement statement{.sql = create_sql, .default_db = name.db, .dialect = dialect};
+  ParsedStatement parsed = parse_statement(statement);
+  content_->erase(name);
+  for (Step& step : parsed.steps) {
+    step.name = name;
+    recognise_implicit_indexes(step.change);
+  }
+  StepRunner{*content_, statement}.run(parsed);
+}
+
+void Catalog::define_database(const std::string& db, const Charset* default_charset) {
+  content_->put({db}, {TableDefinition{.charset = default_charset}});
+}
+
+bool Catalog::knows_database(const std::string& db) const { return content_->contains({db}); }
+
+void Catalog::forget(const TableName& name, const std::string& reason) {
+  if (reason.empty()) {
+    content_->erase(name);
+  } else {
+    content_->put(name, {.why_unknown = reason});
+  }
+}
+
+void Catalog::rename(const TableName& from, const TableName& to) {
+  ParsedStatement parsed{.steps = {{Step::Action::kRename, from, to}}};
+  StepRunner{*content_, {}}.run(parsed);
+}
+
+void Catalog::load_script(std::string_view script, std::string_view name, const Dialect& dialect) {
+  bool defines_something = false;
+  read_sql_script(script, name, dialect, [&](const Statement& statement) {
+    ParsedStatement parsed = parse_statement(statement);
+    for (Step& step : parsed.steps) {
+      if (step.name.db.empty()) {
+        throw Error{"nothing says which database has the table " + step.name.table,
+                    "put USE DATABASE; at the top, or dump with --databases"};
+      }
+      if (step.action == Step::Action::kCreate) recognise_implicit_indexes(step.change);
+      defines_something = true;
+    }
+    const std::string problem = StepRunner{*content_, statement}.run(parsed);
+    if (!problem.empty()) throw Error{problem, "give what mysqldump --no-data writes"};
+  });
+  if (!defines_something) {
+    throw Error{std::string{name} + " defines no table", "give what mysqldump --no-data writes"};
+  }
+}
+
+StatePatch Catalog::take_changes() { return content_->take_changes(); }
+
+void Catalog::restore(State& state) { content_->restore(state); }
+
+}  // namespace binlog

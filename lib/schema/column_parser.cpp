@@ -1,0 +1,171 @@
+#include "schema/column_charset.h"
+#include "schema/table_parser.h"
+
+namespace binlog {
+namespace {
+
+// More than any server allows, so that a made-up statement is refused quickly.
+constexpr size_t kMostColumnClauses = 8192;
+
+bool has_explicit_timestamp_defaults(const Statement& statement) {
+  const Dialect& dialect = statement.dialect;
+  return statement.explicit_defaults_for_timestamp.value_or(dialect.version >=
+                                                            (dialect.mariadb ? 101000 : 80000));
+}
+
+// Passes enough of a value that no word of the rest can be taken for an attribute.
+void skip_default_value(SqlCursor& in) {
+  while (in.accept("-|+|NEXT VALUE FOR|PREVIOUS VALUE FOR")) {
+  }
+  size_t open_cases = 0;
+  do {
+    if (in.at("CASE")) ++open_cases;
+    if (in.at("END") && open_cases > 0) --open_cases;
+    in.skip();
+  } while (open_cases > 0 || in.accept("."));
+}
+
+class ColumnParser {
+ public:
+  ColumnParser(SqlCursor& in, const TableName& table, ColumnClause& clause, TableChange& change)
+      : in_{in}, table_{table}, clause_{clause}, column_{clause.column}, change_{change} {}
+
+  void parse() {
+    column_.name = in_.name();
+    // Old servers take "table.column".
+    while (in_.accept(".")) column_.name = in_.name();
+    if (in_.accept("SERIAL")) {
+      column_.type = ColumnType::kBigInt;
+      column_.is_unsigned = is_unique_ = true;
+      nullable_ = false;
+    } else {
+      parse_column_type(in_, clause_);
+    }
+    // The other attributes (COMMENT, INVISIBLE, SRID, an engine's own) leave the rows as they are.
+    while (!in_.at_item_end() && !in_.at("PARTITION BY|REMOVE PARTITIONING")) {
+      if (!parse_nullability() && !parse_type_attribute() && !parse_key() && !parse_generation() &&
+          !parse_placement()) {
+        in_.skip();
+      }
+    }
+    finish();
+  }
+
+ private:
+  bool parse_nullability() {
+    if (in_.accept("NOT NULL|AUTO_INCREMENT")) {
+      nullable_ = false;
+    } else if (in_.accept("NULL")) {
+      nullable_ = true;
+    } else if (in_.accept("SERIAL DEFAULT VALUE")) {
+      nullable_ = false;
+      is_unique_ = true;
+    } else if (in_.accept("DEFAULT")) {
+      skip_default_value(in_);
+    } else {
+      return in_.accept("COLUMN_FORMAT DEFAULT|STORAGE DEFAULT|= DEFAULT");
+    }
+    return true;
+  }
+
+  bool parse_type_attribute() {
+    if (in_.accept("UNSIGNED|ZEROFILL")) {
+      column_.is_unsigned = column_.type <= ColumnType::kDecimal;
+    } else if (in_.accept("ASCII")) {
+      charset_.charset = Charset::by_name("latin1");
+    } else if (in_.accept("UNICODE")) {
+      charset_.charset = Charset::by_name("ucs2");
+    } else if (in_.accept("BYTE")) {
+      charset_.charset = &Charset::binary();
+    } else {
+      return parse_charset_option(in_, charset_);
+    }
+    return true;
+  }
+
+  bool parse_key() {
+    if (in_.accept("UNIQUE KEY|UNIQUE")) {
+      is_unique_ = true;
+    } else if (in_.accept("PRIMARY KEY|KEY")) {
+      is_primary_ = true;
+      nullable_ = false;
+    } else if (in_.accept("CONSTRAINT")) {
+      if (!in_.at("CHECK|REFERENCES")) constraint_name_ = in_.name();
+    } else if (in_.accept("REFERENCES")) {
+      // Earlier servers read the clause and do nothing.
+      TableChange ignored;
+      const bool counts = in_.statement().dialect.version >= (in_.is_mariadb() ? 100500 : 90000);
+      parse_reference(in_, table_, {{constraint_name_}, clause_.conditional},
+                      {.name = constraint_name_, .parts = {{column_.name}}},
+                      counts ? change_ : ignored);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool parse_generation() {
+    if (in_.accept("AS ROW START")) {
+      column_.period = Period::kRowStart;
+    } else if (in_.accept("AS ROW END")) {
+      column_.period = Period::kRowEnd;
+    } else if (in_.accept("AS")) {
+      column_.generated = Generated::kVirtual;
+    } else if (in_.accept("STORED|PERSISTENT")) {
+      column_.generated = Generated::kStored;
+    } else if (in_.accept("WITH SYSTEM VERSIONING")) {
+      change_.versioned = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool parse_placement() {
+    if (in_.accept("AFTER")) {
+      clause_.after = in_.name();
+    } else if (in_.accept("FIRST")) {
+      clause_.first = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void finish() {
+    if (charset_.charset != nullptr && holds_characters(column_)) {
+      column_.charset = charset_.charset;
+    }
+    const bool is_old_timestamp = column_.type == ColumnType::kTimestamp &&
+                                  column_.generated == Generated::kNo &&
+                                  !has_explicit_timestamp_defaults(in_.statement());
+    column_.nullable = nullable_.value_or(!is_old_timestamp) && column_.period == Period::kNone;
+    if (is_primary_) add_key("PRIMARY", IndexKind::kPrimary);
+    if (is_unique_ && !(is_primary_ && in_.is_mariadb())) add_key("", IndexKind::kUnique);
+  }
+
+  void add_key(std::string name, IndexKind kind) {
+    change_.indexes.push_back({{std::move(name), kind, {{column_.name}}}, clause_.conditional});
+  }
+
+  SqlCursor& in_;
+  const TableName& table_;
+  ColumnClause& clause_;
+  Column& column_;
+  TableChange& change_;
+  std::optional<bool> nullable_;
+  CharsetClause charset_;
+  std::string constraint_name_;
+  bool is_primary_ = false;
+  bool is_unique_ = false;
+};
+
+}  // namespace
+
+void parse_column(SqlCursor& in, const TableName& table, ColumnClause clause, TableChange& change) {
+  if (change.columns.size() == kMostColumnClauses) in.fail("no more columns");
+  ColumnParser{in, table, clause, change}.parse();
+  change.columns.push_back(std::move(clause));
+}
+
+}  // namespace binlog

@@ -1,0 +1,154 @@
+#include "schema/table_change.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "schema/column_charset.h"
+#include "schema/letter_case.h"
+
+namespace binlog {
+namespace {
+
+struct PlacedColumn {
+  Column column;
+  std::string origin;                    // Its name before the change, or else its name.
+  const ColumnClause* clause = nullptr;  // Null if the change does not define it.
+};
+
+[[noreturn]] void throw_no_column(const std::string& name) {
+  throw Error{"the table has no column " + quote_identifier(name)};
+}
+
+// IF EXISTS and IF NOT EXISTS look at the table as it was before the statement.
+void remove_idle_clauses(const TableDefinition& table, TableChange& change) {
+  std::vector<ColumnClause> kept;
+  for (ColumnClause& clause : change.columns) {
+    const auto is_namesake = [&](const ColumnClause& earlier) {
+      return same_name(earlier.column.name, clause.column.name);
+    };
+    const auto is_idle = [&] {
+      if (!clause.replaces.empty()) return table.column(clause.replaces) == nullptr;
+      return table.column(clause.column.name) != nullptr || std::ranges::any_of(kept, is_namesake);
+    };
+    if (!clause.conditional || !is_idle()) kept.push_back(std::move(clause));
+  }
+  change.columns = std::move(kept);
+}
+
+// The first clause whose `field` is `name`, or null.
+template <typename Item>
+Item* find_named(std::vector<Item>& items, std::string Item::*field, std::string_view name) {
+  for (Item& item : items) {
+    if (same_name(item.*field, name)) return &item;
+  }
+  return nullptr;
+}
+
+// The old columns that stay, in their old order.
+std::vector<PlacedColumn> surviving_columns(const TableDefinition& table, TableChange& change) {
+  for (const DropClause& drop : change.dropped_columns) {
+    if (!drop.conditional && table.column(drop.name) == nullptr) throw_no_column(drop.name);
+  }
+  for (const RenameClause& rename : change.renamed_columns) {
+    if (!rename.conditional && table.column(rename.from) == nullptr) throw_no_column(rename.from);
+  }
+  std::vector<PlacedColumn> placed;
+  for (const Column& old : table.columns) {
+    if (find_named(change.dropped_columns, &DropClause::name, old.name) != nullptr) continue;
+    placed.push_back(
+        {old, old.name, find_named(change.columns, &ColumnClause::replaces, old.name)});
+    if (placed.back().clause != nullptr) {
+      placed.back().column = placed.back().clause->column;
+    } else if (auto* rename = find_named(change.renamed_columns, &RenameClause::from, old.name)) {
+      placed.back().column.name = rename->to;
+    }
+  }
+  return placed;
+}
+
+auto position_of(std::vector<PlacedColumn>& placed, const std::string& name) {
+  const auto found = std::ranges::find_if(
+      placed, [&](const PlacedColumn& other) { return same_name(other.column.name, name); });
+  if (found == placed.end()) throw_no_column(name);
+  return found;
+}
+
+// Adds or moves a column. AFTER sees the new names, and what earlier clauses did.
+void place_column(std::vector<PlacedColumn>& placed, const ColumnClause& clause) {
+  PlacedColumn column{clause.column, clause.column.name, &clause};
+  if (!clause.replaces.empty()) {
+    auto old = std::ranges::find(placed, &clause, &PlacedColumn::clause);
+    if (old == placed.end()) {
+      // MariaDB lets a statement redefine a column that it has just added.
+      old = position_of(placed, clause.column.name);
+    } else if (!clause.first && clause.after.empty()) {
+      return;
+    }
+    column.origin = old->origin;
+    placed.erase(old);
+  }
+  auto at = clause.first ? placed.begin() : placed.end();
+  if (!clause.after.empty()) at = position_of(placed, clause.after) + 1;
+  placed.insert(at, std::move(column));
+}
+
+void require_distinct_names(const std::vector<Column>& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(folded(column.name));
+  std::ranges::sort(names);
+  const auto twice = std::ranges::adjacent_find(names);
+  if (twice != names.end()) throw Error{"the table has a column " + quote_identifier(*twice)};
+  if (names.empty()) throw Error{"the table is left with no column"};
+}
+
+void apply_period(TableDefinition& table, const std::vector<std::string>& origins,
+                  const TableChange& change) {
+  ApplicationPeriod period = change.period.value_or(table.period);
+  for (size_t i = 0; i < origins.size() && !period.name.empty(); ++i) {
+    Column& column = table.columns[i];
+    if (!change.period && same_name(origins[i], table.period.start)) period.start = column.name;
+    if (!change.period && same_name(origins[i], table.period.end)) period.end = column.name;
+    if (same_name(column.name, period.start) || same_name(column.name, period.end)) {
+      column.nullable = false;
+    }
+  }
+  table.period = period;
+}
+
+}  // namespace
+
+void apply_change(TableDefinition& table, TableChange change, const ChangeContext& context) {
+  const Charset* converted = nullptr;
+  if (change.conversion) {
+    converted = change.conversion->resolve(table.charset, context.database_charset);
+    table.charset = converted;
+  }
+  table.charset = change.default_charset.resolve(table.charset, context.database_charset);
+  if (!change.engine.empty()) table.engine = change.engine;
+  table.versioned = change.versioned.value_or(table.versioned);
+  table.is_sequence = change.is_sequence.value_or(table.is_sequence);
+
+  remove_idle_clauses(table, change);
+  std::vector<PlacedColumn> placed = surviving_columns(table, change);
+  for (const ColumnClause& clause : change.columns) place_column(placed, clause);
+
+  std::vector<std::string> origins;
+  table.columns.clear();
+  for (PlacedColumn& next : placed) {
+    if (next.clause != nullptr) {
+      ColumnClause clause = *next.clause;
+      if (change.conversion && holds_characters(clause.column)) clause.column.charset = converted;
+      next.column = resolve_column(std::move(clause), table.charset);
+    } else if (change.conversion) {
+      convert_column(next.column, converted);
+    }
+    table.columns.push_back(std::move(next.column));
+    origins.push_back(std::move(next.origin));
+  }
+  require_distinct_names(table.columns);
+  apply_period(table, origins, change);
+  apply_index_change(table, origins, change, context);
+}
+
+}  // namespace binlog

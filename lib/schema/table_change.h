@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "schema/dialect.h"
+#include "schema/table_definition.h"
+
+namespace binlog {
+
+// A column as a statement gives it: its type may still depend on the table's character set.
+struct ColumnClause {
+  Column column;
+  uint64_t text_length = 0;        // The n of TEXT(n) and BLOB(n).
+  std::vector<size_t> hex_labels;  // Which labels are bytes in the column's character set.
+  std::string replaces;            // The old name, for CHANGE and MODIFY.
+  bool first = false;
+  std::string after;
+  bool conditional = false;  // IF EXISTS or IF NOT EXISTS, here and below.
+};
+
+struct IndexClause {
+  Index index;  // Its name may be empty.
+  bool conditional = false;
+};
+
+struct ForeignKeyClause {
+  ForeignKey key;  // Its name may be empty.
+  bool conditional = false;
+};
+
+struct DropClause {
+  std::string name;
+  bool conditional = false;
+};
+
+struct RenameClause {
+  std::string from;
+  std::string to;
+  bool conditional = false;
+};
+
+// What CHARACTER SET and COLLATE say of a table or a database.
+struct CharsetClause {
+  const Charset* charset = nullptr;
+  bool inherits = false;  // CHARACTER SET DEFAULT.
+
+  const Charset* resolve(const Charset* unchanged, const Charset* inherited) const {
+    if (charset != nullptr) return charset;
+    return inherits ? inherited : unchanged;
+  }
+};
+
+// The clauses of an ALTER TABLE, which act together and not one after another. CREATE TABLE is
+// a change to an empty table.
+struct TableChange {
+  std::vector<ColumnClause> columns;
+  std::vector<DropClause> dropped_columns;
+  std::vector<RenameClause> renamed_columns;
+  std::vector<IndexClause> indexes;
+  std::vector<DropClause> dropped_indexes;
+  std::vector<RenameClause> renamed_indexes;
+  std::vector<ForeignKeyClause> foreign_keys;
+  std::vector<std::string> dropped_foreign_keys;
+  std::vector<std::string> dropped_constraints;  // Of any kind.
+  std::optional<ApplicationPeriod> period;       // One with no name drops it.
+  CharsetClause default_charset;
+  std::optional<CharsetClause> conversion;
+  std::string engine;
+  std::optional<bool> versioned;
+  std::optional<bool> is_sequence;
+};
+
+struct ChangeContext {
+  const TableName& name;
+  const Dialect& dialect;
+  const Charset* database_charset;  // Null if unknown.
+};
+
+// Changes `table` as the server did. Throws Error if the change does not fit it.
+void apply_change(TableDefinition& table, TableChange change, const ChangeContext& context);
+
+// The part of apply_change() for indexes and foreign keys. `table` has its new columns, and
+// `origins` has for each the name by which the old indexes know it.
+void apply_index_change(TableDefinition& table, const std::vector<std::string>& origins,
+                        TableChange& change, const ChangeContext& context);
+
+}  // namespace binlog

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schema/table.h"
+
+namespace binlog {
+
+struct IndexPart {
+  std::string column;   // Empty for an expression.
+  uint32_t prefix = 0;  // 0 for the whole column.
+};
+
+// In the order that a server sorts them.
+enum class IndexKind : uint8_t { kPrimary, kUnique, kPlain, kSpatial, kFullText };
+
+struct Index {
+  std::string name;
+  IndexKind kind = IndexKind::kPlain;
+  std::vector<IndexPart> parts;
+  // Made by the server for a foreign key, and dropped by it once another index serves.
+  bool implicit = false;
+  // USING HASH. Once defined: a unique key that MariaDB keeps in a hidden column.
+  bool hashed = false;
+};
+
+struct ForeignKey {
+  // Where the name is the table's own followed by "_ibfk_N", which a rename changes, only that end.
+  std::string name;
+  TableName parent;
+  bool cascades = false;
+};
+
+// MariaDB's PERIOD FOR name (start, end).
+struct ApplicationPeriod {
+  std::string name;
+  std::string start;
+  std::string end;
+};
+
+// All that must be known of a table to follow its DDL.
+struct TableDefinition {
+  std::vector<Column> columns;  // Those declared.
+  std::vector<Index> indexes;   // In the server's order.
+  std::vector<ForeignKey> foreign_keys;
+  ApplicationPeriod period;
+  const Charset* charset = nullptr;
+  std::string engine;  // In lower case; empty if it was not named.
+  bool versioned = false;
+  bool is_sequence = false;
+
+  // Null if there is none.
+  const Column* column(std::string_view name) const;
+  const Index* index(std::string_view name) const;
+  bool is_nullable(const Index& index) const;
+};
+
+// The table as its row events have it: with the columns that the server adds, and its key.
+Table logged_table(const TableName& name, TableDefinition definition);
+
+}  // namespace binlog
