@@ -1,0 +1,73 @@
+"""Runs SQL cases on a real server, and compares the stream of each with SELECT.
+
+A case is a script that starts in the empty database case_main, and may make others named case_*.
+Its line "-- servers: FLAVOUR..." says where it applies.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from replay import differences, parse_stream
+from servers import BIN, FLAVOURS, ROOT, Server, running_server
+from stored_values import quote_name
+
+LIST_DATABASES = r"SHOW DATABASES LIKE 'case\_%'"
+
+
+def applies_to(case: Path, flavour: str) -> bool:
+    return bool(re.search(rf"(?m)^-- servers:.*\b{flavour}\b", case.read_text()))
+
+
+def case_faults(server: Server, case: Path, snapshot: bool) -> list[str]:
+    script = case.read_text()
+    start = server.position()
+    try:
+        server.sql(f"CREATE DATABASE case_main CHARACTER SET utf8mb4; USE case_main;\n{script}")
+        command = ["binlog-tail", "--from", start, "--until", "now"]
+        if snapshot:
+            command = ["binlog-snapshot", "--table", "case_*.*"]
+        command = [str(BIN / command[0]), "--source", server.url, *command[1:]]
+        done = subprocess.run(command, capture_output=True, check=False, timeout=120)
+        if done.returncode:
+            return [done.stderr.decode(errors="replace").strip()]
+        databases = [name for (name,) in server.sql(LIST_DATABASES)]
+        partial = not snapshot and "binlog_row_image" in script
+        return differences(server, databases, parse_stream(done.stdout), partial)
+    except (RuntimeError, ValueError) as error:
+        return [repr(error)]
+    finally:
+        drops = (f"DROP DATABASE {quote_name(name)};" for (name,) in server.sql(LIST_DATABASES))
+        server.sql("SET foreign_key_checks = 0;" + "".join(drops))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("flavour", choices=FLAVOURS)
+    parser.add_argument("cases", nargs="*", type=Path, help="default: all of tests/cases")
+    parser.add_argument("--full-metadata", action="store_true", help="log column names")
+    parser.add_argument("--snapshot", action="store_true", help="check binlog-snapshot instead")
+    arguments = parser.parse_args()
+
+    cases = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
+    cases = [case for case in cases if applies_to(case, arguments.flavour)]
+    # Each case makes and drops tables, and most of the time for that would go on the disk.
+    options = ["--innodb-file-per-table=OFF", "--innodb-doublewrite=OFF"]
+    options += ["--binlog-row-metadata=FULL"] * arguments.full_metadata
+    failed = 0
+    with running_server(arguments.flavour, options) as server:
+        for case in cases:
+            faults = case_faults(server, case, arguments.snapshot)
+            failed += bool(faults)
+            for fault in faults[:5]:
+                print(f"{case.name}: {fault}", flush=True)
+    print(f"{len(cases) - failed} passed, {failed} failed")
+    return 0 if cases and not failed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
