@@ -1,9 +1,9 @@
 #include "stream/json_text.h"
 
-#include <algorithm>
 #include <cstdint>
 
-#include "base/encoding.h"
+#include "base/utf8.h"
+#include "stream/json_escape.h"
 
 namespace binlog {
 namespace {
@@ -19,31 +19,9 @@ uint32_t take_code_unit(std::string_view& text) {
   return unit;
 }
 
-void append_code_point(Buffer& out, uint32_t point) {
-  const int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-  constexpr uint8_t kLeadBits[] = {0x00, 0xC0, 0xE0, 0xF0};
-  out.append(static_cast<char>(kLeadBits[following] | point >> (6 * following)));
-  for (int i = following - 1; i >= 0; --i) {
-    out.append(static_cast<char>(0x80 | (point >> (6 * i) & 0x3F)));
-  }
-}
-
 }  // namespace
 
-void append_json_string(Buffer& out, std::string_view text) {
-  out.append('"');
-  for (const char c : text) {
-    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') {
-      out.append(c);
-    } else if (const size_t at = kEscapedCharacters.find(c); at != std::string_view::npos) {
-      out.append('\\');
-      out.append(kEscapeLetters[at]);
-    } else {
-      out.append("\\u00" + to_hex({&c, 1}));
-    }
-  }
-  out.append('"');
-}
+void append_json_string(Buffer& out, std::string_view text) { append_quoted(out, text); }
 
 std::string json_string(std::string_view text) {
   Buffer out;
@@ -67,7 +45,7 @@ void append_unescaped(Buffer& out, std::string_view escaped) {
       escaped.remove_prefix(2);
       point = 0x10000 + ((point & 0x3FF) << 10 | (take_code_unit(escaped) & 0x3FF));
     }
-    append_code_point(out, point);
+    out.commit(write_utf8(out.room(4), point));
   }
 }
 
