@@ -96,6 +96,10 @@ ColumnWriter::ColumnWriter(const LoggedColumn& logged, const Column& column,
     throw Error{fmt::format("its type, {}, is not known", static_cast<int>(logged.type)),
                 "upgrade binlog-tools, or leave the table out with --exclude-table"};
   }
+  if (logged.has_unknown_collation() && column.charset == nullptr) {
+    throw Error{fmt::format("its collation, {}, is not known", logged.collation),
+                "give the table's definition with --schema, or upgrade binlog-tools"};
+  }
   if (logged.is_old_temporal()) storage_.size = old_time_size(logged.type, scale_);
   if (form_ <= Form::kInt64 && !column.is_unsigned) {
     sign_bit_ = uint64_t{1} << (8 * storage_.size - 1);
@@ -110,6 +114,12 @@ Remark ColumnWriter::append_edited(Buffer& out, std::string_view document, std::
                                    ValueScratch& scratch) {
   const size_t start = out.size();
   append_edited_json(out, document, edits);
+  return finish_json(out, start, false, scratch);
+}
+
+Remark ColumnWriter::append_edits(Buffer& out, std::string_view edits, ValueScratch& scratch) {
+  const size_t start = out.size();
+  append_json_edits(out, edits);
   return finish_json(out, start, false, scratch);
 }
 

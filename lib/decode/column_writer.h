@@ -49,6 +49,8 @@ class ColumnWriter {
   // A JSON column's `document` after the edits of a partial update.
   static Remark append_edited(Buffer& out, std::string_view document, std::string_view edits,
                               ValueScratch& scratch);
+  // The edits themselves.
+  static Remark append_edits(Buffer& out, std::string_view edits, ValueScratch& scratch);
 
  private:
   // clang-format off

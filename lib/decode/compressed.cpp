@@ -23,9 +23,11 @@ void inflate_mariadb(std::string_view packed, Buffer& out) {
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
       inflater{libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
   if (!inflater) throw std::bad_alloc{};
+  const auto inflate =
+      (header & 0x08) != 0 ? libdeflate_deflate_decompress : libdeflate_zlib_decompress;
   if (size > Event::kSizeLimit || size > kBestDeflateRatio * data.size() ||
-      libdeflate_zlib_decompress(inflater.get(), data.data(), data.size(), out.room(size), size,
-                                 nullptr) != LIBDEFLATE_SUCCESS) {
+      inflate(inflater.get(), data.data(), data.size(), out.room(size), size, nullptr) !=
+          LIBDEFLATE_SUCCESS) {
     throw Error{"the event's compressed data is damaged"};
   }
   out.commit(out.room(size) + size);

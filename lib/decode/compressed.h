@@ -6,8 +6,8 @@
 
 namespace binlog {
 
-// Appends what the compressed part of one of MariaDB's compressed events holds: it is a header
-// byte, the length, and zlib data. Throws Error on damage.
+// Appends what the compressed part of one of MariaDB's compressed events or columns holds: a header
+// byte, the length, and deflated data, with zlib's wrapper or without. Throws Error on damage.
 void inflate_mariadb(std::string_view packed, Buffer& out);
 
 }  // namespace binlog

@@ -16,6 +16,17 @@ namespace {
 
 enum class EditKind : uint8_t { kReplace, kInsert, kRemove };
 
+struct Edit {
+  explicit Edit(ByteCursor& in) : kind{in.u8()}, path{in.bytes(in.lenenc())} {
+    if (kind > EditKind::kRemove) throw Error{"a partial JSON update has an edit of unknown kind"};
+    if (kind != EditKind::kRemove) value = BinaryJson::of_document(in.bytes(in.lenenc()));
+  }
+
+  EditKind kind;
+  std::string_view path;
+  BinaryJson value;
+};
+
 // One step of a path: .key, ."key", [3], [last] or [last-3].
 struct PathLeg {
   std::optional<std::string> key;
@@ -154,10 +165,8 @@ class EditedValue {
   std::vector<EditedValue> children_;
 };
 
-void apply_next_edit(EditedValue& root, ByteCursor& in) {
-  const auto kind = static_cast<EditKind>(in.u8());
-  if (kind > EditKind::kRemove) throw Error{"a partial JSON update has an edit of unknown kind"};
-  const std::string_view path = in.bytes(in.lenenc());
+void apply_edit(EditedValue& root, const Edit& edit) {
+  const auto& [kind, path, value] = edit;
   const std::vector<PathLeg> legs = parse_edit_path(path);
   if (legs.empty() && kind != EditKind::kReplace) throw_misfit(path);
 
@@ -170,7 +179,6 @@ void apply_next_edit(EditedValue& root, ByteCursor& in) {
     if (!target->remove(legs.back())) throw_misfit(path);
     return;
   }
-  const BinaryJson value = BinaryJson::of_document(in.bytes(in.lenenc()));
   if (kind == EditKind::kReplace) return target->replace(value);
   if (!target->insert(legs.back(), value)) throw_misfit(path);
 }
@@ -179,9 +187,27 @@ void apply_next_edit(EditedValue& root, ByteCursor& in) {
 
 void append_edited_json(Buffer& out, std::string_view document, std::string_view edits) {
   EditedValue root{BinaryJson::of_document(document)};
-  for (ByteCursor in{edits}; !in.empty();) apply_next_edit(root, in);
+  for (ByteCursor in{edits}; !in.empty();) apply_edit(root, Edit{in});
   BinaryJsonPrinter printer{out, document.size() + edits.size()};
   root.print(out, printer, 0);
+}
+
+void append_json_edits(Buffer& out, std::string_view edits) {
+  constexpr std::string_view kKindNames[] = {"replace", "insert", "remove"};
+  BinaryJsonPrinter printer{out, edits.size()};
+  out.append('[');
+  for (ByteCursor in{edits}; !in.empty();) {
+    if (in.offset() > 0) out.append(',');
+    const Edit edit{in};
+    JsonObject object{out};
+    object.text("op", kKindNames[static_cast<size_t>(edit.kind)]).text("path", edit.path);
+    if (edit.kind != EditKind::kRemove) {
+      object.member("value");
+      printer.print(edit.value);
+    }
+    object.close();
+  }
+  out.append(']');
 }
 
 }  // namespace binlog

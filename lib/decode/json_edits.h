@@ -11,4 +11,8 @@ namespace binlog {
 // Throws Error if they do not apply to it.
 void append_edited_json(Buffer& out, std::string_view document, std::string_view edits);
 
+// Appends the list itself: [{"op":"replace","path":"$.age","value":26}]. The other kinds of edit
+// are "insert", and "remove" without a value.
+void append_json_edits(Buffer& out, std::string_view edits);
+
 }  // namespace binlog

@@ -48,7 +48,7 @@ Column LoggedColumn::as_column() const {
   if (!is_readable) return column;
   const Charset* const logged_charset = charset();
   column.type = suggested_type(*this, logged_charset == &Charset::binary());
-  column.is_unsigned = is_unsigned.value_or(false) && type != LoggedType::kYear;
+  column.is_unsigned = is_unsigned.value_or(false);
   column.length = length;
   column.scale = scale;
   if (is_text(column.type) || type == LoggedType::kEnum || type == LoggedType::kSet) {

@@ -66,6 +66,8 @@ struct LoggedColumn {
   std::vector<std::string> labels;  // In the column's character set.
 
   const Charset* charset() const { return Charset::by_collation_id(collation); }
+  // A server's administrator can define more.
+  bool has_unknown_collation() const { return collation != 0 && charset() == nullptr; }
   bool is_compressed() const {
     return type == LoggedType::kCompressedBlob || type == LoggedType::kCompressedVarChar;
   }

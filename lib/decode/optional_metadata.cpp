@@ -60,10 +60,21 @@ size_t read_index(ByteCursor& in, size_t count) {
   throw Error{fmt::format("a table map's metadata refers to entry {} of {}", index + 1, count)};
 }
 
-void read_signedness(ByteCursor& in, const CoveredColumns& columns) {
-  const std::string_view bits = in.bytes((columns.size() + 7) / 8);
-  for (size_t i = 0; i < columns.size(); ++i) {
-    columns[i]->is_unsigned = (bits[i / 8] & 0x80 >> i % 8) != 0;
+// MySQL gave YEAR no bit at first, and does by 8.0.22. Where it has one, that is set.
+void read_signedness(ByteCursor& in, const CoveredColumns& columns, const Dialect& dialect) {
+  const std::string_view bits = in.rest();
+  const bool may_count_years = dialect.mariadb || dialect.version >= 80020;
+  size_t next = 0;
+  for (LoggedColumn* column : columns) {
+    const bool has_bit = next / 8 < bits.size();
+    const bool is_set = has_bit && (bits[next / 8] & 0x80 >> next % 8) != 0;
+    if (column->type == LoggedType::kYear) {
+      next += may_count_years && is_set;
+      continue;
+    }
+    if (!has_bit) throw Error{"a table map has too few signs for its numbers"};
+    column->is_unsigned = is_set;
+    ++next;
   }
 }
 
@@ -102,7 +113,7 @@ void read_metadata_field(MetadataField field, ByteCursor in, TableMap& map) {
     if (field_covers(field, column.type, map.dialect.mariadb)) columns.push_back(&column);
   }
   if (field == kSignedness) {
-    read_signedness(in, columns);
+    read_signedness(in, columns, map.dialect);
   } else if (field == kDefaultCollation || field == kDefaultLabelCollation) {
     read_default_collation(in, columns);
   } else if (field == kKey || field == kKeyWithPrefixes) {

@@ -59,6 +59,7 @@ struct RowDecoder::Plan {
   std::vector<uint32_t> shown_after;
   bool before_has_key = false;
   bool after_has_key = false;
+  std::vector<uint32_t> whole_after;  // Of a row with partial JSON updates.
 
   RowLine line;
   ValueScratch scratch;
@@ -168,18 +169,25 @@ void RowDecoder::Plan::append_keys(Buffer& out, Op op) {
 void RowDecoder::Plan::append_edited_image(Buffer& out) {
   const RowImage& before = rows.before();
   const RowImage& after = rows.after();
-  line.append_part(out, RowPart::kAfter, shown_after, [&](uint32_t column) {
+  const auto is_edited = [&](uint32_t column) {
     const auto json = std::ranges::find(json_columns, column);
-    if (json == json_columns.end() || after.is_null(column) ||
-        !rows.is_edited(json - json_columns.begin())) {
-      return append_value(out, RowPart::kAfter, after, column);
+    return json != json_columns.end() && !after.is_null(column) &&
+           rows.is_edited(json - json_columns.begin());
+  };
+  // A minimal before image lacks the document, so only the edits can be told.
+  whole_after.clear();
+  for (const uint32_t column : shown_after) {
+    if (!is_edited(column) || (before.has(column) && !before.is_null(column))) {
+      whole_after.push_back(column);
+      continue;
     }
     current_column = column;
-    if (!before.has(column) || before.is_null(column)) {
-      throw Error{"the log has a partial JSON update, but not the document that it changes",
-                  "set binlog_row_image=FULL or binlog_row_value_options='' on the server, then "
-                  "copy the table again with binlog-snapshot"};
-    }
+    note(ColumnWriter::append_edits(line.note_json_edits(column), after.bytes(column), scratch),
+         RowPart::kAfter, column);
+  }
+  line.append_part(out, RowPart::kAfter, whole_after, [&](uint32_t column) {
+    if (!is_edited(column)) return append_value(out, RowPart::kAfter, after, column);
+    current_column = column;
     note(ColumnWriter::append_edited(out, before.bytes(column), after.bytes(column), scratch),
          RowPart::kAfter, column);
   });

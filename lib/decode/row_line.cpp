@@ -36,6 +36,7 @@ void RowLine::begin(Buffer& out, Op op, std::string_view identity, uint64_t seq)
   constexpr std::string_view kSeqLabel = R"(,"seq":)";
   json_nulls_.clear();
   unconverted_.clear();
+  json_edits_.clear();
   append_piece(out, heads_[static_cast<size_t>(op)]);
   out.append(identity);
   out.append(kSeqLabel);
@@ -60,22 +61,32 @@ void RowLine::note_unconverted(RowPart part, size_t column, std::string_view byt
   append_note_name(unconverted_, part, column);
   unconverted_.append(':');
   append_binary(unconverted_, bytes);
-  if (std::exchange(has_warned_, true)) return;
+  if (std::exchange(has_warned_of_bytes_, true)) return;
   log_warning_once(table_name_ + " has values that cannot be converted exactly",
                    R"(each such row has the stored bytes in "unconverted"; see binlog-values(5))");
 }
 
+Buffer& RowLine::note_json_edits(size_t column) {
+  if (!std::exchange(has_warned_of_edits_, true)) {
+    log_warning_once(
+        table_name_ + R"( has partial JSON updates without their documents: see "json_edits")",
+        "for whole documents, set binlog_row_image=FULL or binlog_row_value_options=''");
+  }
+  append_note_name(json_edits_, RowPart::kAfter, column);
+  json_edits_.append(':');
+  return json_edits_;
+}
+
 void RowLine::end(Buffer& out, std::string_view trailer) {
-  if (!json_nulls_.empty()) {
-    out.append(R"(,"json_null":[)");
-    out.append(json_nulls_.view());
-    out.append(']');
-  }
-  if (!unconverted_.empty()) {
-    out.append(R"(,"unconverted":{)");
-    out.append(unconverted_.view());
-    out.append('}');
-  }
+  const auto append_notes = [&](std::string_view opening, const Buffer& notes, char closing) {
+    if (notes.empty()) return;
+    out.append(opening);
+    out.append(notes.view());
+    out.append(closing);
+  };
+  append_notes(R"(,"json_null":[)", json_nulls_, ']');
+  append_notes(R"(,"json_edits":{)", json_edits_, '}');
+  append_notes(R"(,"unconverted":{)", unconverted_, '}');
   out.append(trailer);
   out.append("}\n");
 }

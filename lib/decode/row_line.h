@@ -47,6 +47,9 @@ class RowLine {
   void note_json_null(RowPart part, size_t column);
   // The value just written does not say all that `bytes` did. Warns, once for the table.
   void note_unconverted(RowPart part, size_t column, std::string_view bytes);
+  // The after image leaves out a JSON column that has changed. The caller appends the edits to
+  // the result. Warns, once for the table.
+  Buffer& note_json_edits(size_t column);
 
   // Adds the notes, then `trailer` (members, each after a comma), and ends the line.
   void end(Buffer& out, std::string_view trailer);
@@ -79,7 +82,9 @@ class RowLine {
   std::vector<Piece> column_labels_;  // ,"name":
   Buffer json_nulls_;
   Buffer unconverted_;
-  bool has_warned_ = false;
+  Buffer json_edits_;
+  bool has_warned_of_bytes_ = false;
+  bool has_warned_of_edits_ = false;
 };
 
 }  // namespace binlog

@@ -80,10 +80,7 @@ bool details_fit(const LoggedColumn& logged, const Column& shown, const Column& 
   if (column.internal) return true;
   // Whether a plain TIMESTAMP takes NULL hangs on a setting that not every server logs.
   if (column.type != ColumnType::kTimestamp && logged.nullable != column.nullable) return false;
-  if (logged.is_unsigned && column.type != ColumnType::kYear &&
-      shown.is_unsigned != column.is_unsigned) {
-    return false;
-  }
+  if (logged.is_unsigned && shown.is_unsigned != column.is_unsigned) return false;
   const Charset* const logged_charset = stored_charset(shown);
   const Charset* const charset = stored_charset(column);
   if (logged_charset != nullptr && charset != nullptr && logged_charset != charset) return false;
@@ -138,6 +135,11 @@ void add_knowledge(const TableMap& map, const Table& known, Table& table) {
     column.period = source.period;
     column.internal = source.internal;
     if (map.columns[i].is_old_temporal()) column.scale = source.scale;
+    if (map.columns[i].has_unknown_collation() && source.charset != nullptr) {
+      column.charset = source.charset;
+      column.length = source.length;
+      column.labels = source.labels;
+    }
     if (disguised_size(source.type) != 0) {
       column.type = source.type;
       column.length = 0;
@@ -185,6 +187,7 @@ Table table_from_metadata(const TableMap& map, const Table* known) {
 }
 
 bool metadata_is_ambiguous(const TableMap& map) {
+  if (std::ranges::any_of(map.columns, &LoggedColumn::has_unknown_collation)) return true;
   if (!map.dialect.mariadb || map.columns.empty()) return false;
   int possible_periods = 0;
   for (const LoggedColumn& column : map.columns) {
