@@ -3,12 +3,18 @@
 
 mysql_server=$BINLOG_ROOT/tests/helpers/mysql-server
 
+# require_mysql FLAVOUR: installs it, or skips the test.
+require_mysql() {
+  local status=0
+  "$mysql_server" install "$1" || status=$?
+  ((status != 77)) || skip "$1 cannot be installed without micromamba"
+}
+
 # start_mysql FLAVOUR [OPTION...]: an empty server with row logging and GTIDs, made current.
 start_mysql() {
-  local flavour=$1 dir status=0
+  local flavour=$1 dir
   shift
-  "$mysql_server" install "$flavour" || status=$?
-  ((status != 77)) || skip "$flavour cannot be installed without micromamba"
+  require_mysql "$flavour"
   dir=$(scratch_folder "$flavour")
   "$mysql_server" create "$flavour" "$dir"
   echo "$flavour $(free_port)" >"$dir/identity"
