@@ -1,6 +1,7 @@
 #include "base/url.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -98,6 +99,16 @@ std::string Url::redacted() const {
   for (const Endpoint& endpoint : endpoints) hosts.push_back(endpoint.text());
   return scheme + "://" + (user.empty() ? "" : user + "@") + join(hosts, ",") +
          (path.empty() ? "" : "/" + path);
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string result;
+  for (const char& c : text) {
+    const bool is_plain =
+        (c > 0 && std::isalnum(c) != 0) || c == '-' || c == '.' || c == '_' || c == '~';
+    result += is_plain ? std::string{c} : "%" + to_upper(to_hex({&c, 1}));
+  }
+  return result;
 }
 
 }  // namespace binlog

@@ -35,4 +35,7 @@ struct Url {
   std::string redacted() const;
 };
 
+// With %XX for all but letters, digits and -._~, so that it is text in any part of a URL.
+std::string percent_encoded(std::string_view text);
+
 }  // namespace binlog

@@ -80,6 +80,7 @@ struct Rule {
 // Throws Error with file and line.
 std::vector<Rule> load_rules(const std::string& path, Rule::Target target);
 
+Rule::Script read_script_file(const std::string& path);
 // --lua FILE: a rule that gives the rows of every table to that script.
 Rule script_rule(const std::string& path);
 

@@ -110,10 +110,6 @@ void read_columns(const Yaml& entry, Rule& rule) {
   rule.reserve_raw_data = entry["reserve_raw_data"].boolean(false);
 }
 
-Rule::Script read_script_file(const std::string& path) {
-  return {path, read_text_file(path, kScriptSizeLimit)};
-}
-
 std::optional<Rule::Script> read_script(const Yaml& entry, const std::string& data_dir) {
   if (entry["lua_file_path"].text("").empty()) {
     const Yaml text = entry["lua_script"];
@@ -245,6 +241,10 @@ std::vector<Rule> read_rules(const Yaml& file, Rule::Target target) {
 
 std::vector<Rule> load_rules(const std::string& path, Rule::Target target) {
   return read_rules(Yaml::load(path), target);
+}
+
+Rule::Script read_script_file(const std::string& path) {
+  return {path, read_text_file(path, kScriptSizeLimit)};
 }
 
 Rule script_rule(const std::string& path) {

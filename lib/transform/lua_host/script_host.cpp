@@ -1,0 +1,270 @@
+#include "transform/lua_host/script_host.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+#include "base/error.h"
+#include "transform/lua/interpreter.h"
+#include "transform/lua/lua_values.h"
+#include "transform/lua_host/remote_module.h"
+
+namespace binlog {
+namespace {
+
+// As many as Lua's .. writes.
+constexpr size_t kExactDigits = 14;
+
+void push_decimal(lua_State* lua, std::string_view digits) {
+  if (digits.size() <= kExactDigits) return push_number(lua, digits);
+  Buffer shortest;
+  append_go_number(shortest, digits, NumberStyle::kPlain);
+  const bool is_exact = significant_digits(digits) <= kExactDigits ||
+                        shortest.view().find('.') == std::string_view::npos;
+  (is_exact ? push_number : push_text)(lua, shortest.view());
+}
+
+void push_row(lua_State* lua, const RulePlan& plan, const RowImage& row) {
+  lua_createtable(lua, 0, static_cast<int>(plan.outputs().size()));
+  for (const RulePlan::Output& output : plan.outputs()) {
+    // It refuses a column that a partial image lacks, which the script would take for NULL.
+    const Cell cell = plan.cell(row, output);
+    if (cell.is_null()) continue;
+    push_text(lua, output.name);
+    if (!cell.is_number()) {
+      push_text(lua, cell.text);
+    } else if (row[*output.column].is_string()) {
+      push_decimal(lua, cell.text);
+    } else {
+      push_number(lua, cell.text);
+    }
+    lua_rawset(lua, -3);
+  }
+}
+
+int refuse_function(lua_State* lua) {
+  return luaL_error(lua, "this sink has no %s.%s", lua_tostring(lua, lua_upvalueindex(1)),
+                    luaL_tolstring(lua, 2, nullptr));
+}
+
+}  // namespace
+
+struct ScriptHost::Parts {
+  Parts(ScriptModule sink_module, const ScriptOptions& options)
+      : module{std::move(sink_module)},
+        remotes{make_db_module(options.source), make_http_module()},
+        interpreter{options.limits} {}
+
+  void open_modules(lua_State* lua);
+  void open_module(lua_State* lua, const char* name);
+  void push_image(lua_State* lua, int slot, const RowImage& image) const;
+  void take_call(lua_State* lua, size_t function);
+  void take_argument(lua_State* lua, int index, char letter);
+  void point_calls_at_their_texts();
+
+  static int raw_row(lua_State* lua);
+  static int raw_old_row(lua_State* lua);
+  static int raw_action(lua_State* lua);
+  static int raw_table(lua_State* lua);
+  static int call(lua_State* lua);
+
+  ScriptModule module;
+  std::array<std::unique_ptr<RemoteModule>, 2> remotes;
+  Interpreter interpreter;
+  std::map<const Rule*, int> scripts;
+  // In the registry: the tables of this run, each false until the script asks for it.
+  int row_slot = 0;
+  int old_row_slot = 0;
+
+  const RulePlan* plan = nullptr;
+  const RuledChange* change = nullptr;
+  LuaJsonWriter json;
+  // These three move as they grow, so during a run only the ends of their parts are kept.
+  Buffer texts;
+  std::vector<ScriptArgument> arguments;
+  std::vector<ScriptCall> calls;
+  std::vector<size_t> text_ends;
+  std::vector<size_t> argument_ends;
+};
+
+void ScriptHost::Parts::open_modules(lua_State* lua) {
+  for (const char* name : {"scriptOps", "redisOps", "mqOps", "mongodbOps", "esOps"}) {
+    open_module(lua, name);
+  }
+  if (!module.name.empty()) open_module(lua, module.name.c_str());
+  for (const auto& remote : remotes) remote->open(lua);
+  for (int* slot : {&row_slot, &old_row_slot}) {
+    lua_pushboolean(lua, 0);
+    *slot = luaL_ref(lua, LUA_REGISTRYINDEX);
+  }
+}
+
+void ScriptHost::Parts::open_module(lua_State* lua, const char* name) {
+  constexpr luaL_Reg kReaders[] = {{"rawRow", guarded<raw_row>},
+                                   {"rawOldRow", guarded<raw_old_row>},
+                                   {"rawAction", raw_action},
+                                   {"rawTable", raw_table},
+                                   {}};
+  lua_newtable(lua);
+  set_methods(lua, this, kReaders);
+  for (size_t i = 0; module.name == name && i < module.functions.size(); ++i) {
+    lua_pushlightuserdata(lua, this);
+    lua_pushinteger(lua, static_cast<lua_Integer>(i));
+    lua_pushcclosure(lua, guarded<call>, 2);
+    lua_setfield(lua, -2, module.functions[i].name.c_str());
+  }
+  lua_newtable(lua);
+  lua_pushstring(lua, name);
+  lua_pushcclosure(lua, refuse_function, 1);
+  lua_setfield(lua, -2, "__index");
+  lua_setmetatable(lua, -2);
+  provide_module(lua, name);
+}
+
+// Each call of one run gives the same table, with the script's changes.
+void ScriptHost::Parts::push_image(lua_State* lua, int slot, const RowImage& image) const {
+  if (lua_rawgeti(lua, LUA_REGISTRYINDEX, slot) == LUA_TTABLE) return;
+  push_row(lua, *plan, image);
+  lua_pushvalue(lua, -1);
+  lua_rawseti(lua, LUA_REGISTRYINDEX, slot);
+}
+
+int ScriptHost::Parts::raw_row(lua_State* lua) {
+  const auto& self = self_of<Parts>(lua);
+  self.push_image(lua, self.row_slot, self.change->row());
+  return 1;
+}
+
+int ScriptHost::Parts::raw_old_row(lua_State* lua) {
+  const auto& self = self_of<Parts>(lua);
+  if (self.change->record().op == Op::kUpdate) {
+    self.push_image(lua, self.old_row_slot, self.change->old_row());
+  } else {
+    lua_pushnil(lua);
+  }
+  return 1;
+}
+
+int ScriptHost::Parts::raw_action(lua_State* lua) {
+  push_text(lua, self_of<Parts>(lua).change->action());
+  return 1;
+}
+
+int ScriptHost::Parts::raw_table(lua_State* lua) {
+  const Record& record = self_of<Parts>(lua).change->record();
+  push_text(lua, record.db);
+  push_text(lua, record.table);
+  return 2;
+}
+
+int ScriptHost::Parts::call(lua_State* lua) {
+  self_of<Parts>(lua).take_call(lua, lua_tointeger(lua, lua_upvalueindex(2)));
+  return 0;
+}
+
+void ScriptHost::Parts::take_call(lua_State* lua, size_t function) {
+  // A call that failed inside a pcall has left arguments behind.
+  arguments.resize(argument_ends.empty() ? 0 : argument_ends.back());
+  text_ends.resize(arguments.size());
+  texts.truncate(text_ends.empty() ? 0 : text_ends.back());
+
+  const int given = lua_gettop(lua);
+  int index = 1;
+  bool is_optional = false;
+  char previous = 'v';
+  for (const char letter : module.functions[function].parameters) {
+    if (letter == '|') {
+      is_optional = true;
+    } else if (letter == '*') {
+      while (index <= given) take_argument(lua, index++, previous);
+    } else if (!is_optional || index <= given) {
+      take_argument(lua, index++, previous = letter);
+    }
+  }
+  luaL_argcheck(lua, index > given, index, "it takes no more arguments");
+  calls.push_back({function});
+  argument_ends.push_back(arguments.size());
+  interpreter.require_memory(texts.size() + (arguments.size() + calls.size()) * 32);
+}
+
+void ScriptHost::Parts::take_argument(lua_State* lua, int index, char letter) {
+  using enum ScriptArgument::Kind;
+  const int type = is_null_at(lua, index) ? LUA_TNIL : lua_type(lua, index);
+  luaL_checkany(lua, index);
+  if (letter == 's' && type != LUA_TNUMBER) luaL_checktype(lua, index, LUA_TSTRING);
+  if (letter == 'n') luaL_checknumber(lua, index);
+  if (letter == 't') luaL_checktype(lua, index, LUA_TTABLE);
+  switch (type) {
+    case LUA_TNIL:
+      arguments.push_back({kNil});
+      break;
+    case LUA_TBOOLEAN:
+      arguments.push_back({kBoolean});
+      texts.append(lua_toboolean(lua, index) ? '1' : '0');
+      break;
+    case LUA_TNUMBER:
+      arguments.push_back({kNumber});
+      append_lua_number(texts, lua, index, NumberStyle::kPlain);
+      break;
+    case LUA_TSTRING:
+      arguments.push_back({kString});
+      texts.append(text_at(lua, index));
+      break;
+    default:
+      arguments.push_back({kTable});
+      json.append(texts, lua, index);
+  }
+  text_ends.push_back(texts.size());
+}
+
+void ScriptHost::Parts::point_calls_at_their_texts() {
+  for (size_t i = 0, start = 0; i < text_ends.size(); start = text_ends[i++]) {
+    arguments[i].text = texts.view().substr(start, text_ends[i] - start);
+  }
+  for (size_t i = 0, start = 0; i < calls.size(); start = argument_ends[i++]) {
+    calls[i].arguments = std::span{arguments}.subspan(start, argument_ends[i] - start);
+  }
+}
+
+ScriptHost::ScriptHost(const RuleSet& rules, ScriptModule module, const ScriptOptions& options)
+    : parts_{std::make_unique<Parts>(std::move(module), options)} {
+  Interpreter& interpreter = parts_->interpreter;
+  interpreter.run("Lua", nullptr, [&](lua_State* lua) { parts_->open_modules(lua); });
+  for (const Rule& rule : rules.rules()) {
+    if (!rule.script) continue;
+    parts_->scripts[&rule] = interpreter.compile(rule.script->name, rule.script->text);
+  }
+}
+
+ScriptHost::~ScriptHost() = default;
+
+std::span<const ScriptCall> ScriptHost::run(const RulePlan& plan, const RuledChange& change) {
+  Parts& parts = *parts_;
+  parts.plan = &plan;
+  parts.change = &change;
+  parts.calls.clear();
+  parts.text_ends.clear();
+  parts.argument_ends.clear();
+  for (const auto& remote : parts.remotes) remote->outage.clear();
+  try {
+    parts.interpreter.run(plan.rule().script.value().name, &change.record(), [&](lua_State* lua) {
+      for (const int slot : {parts.row_slot, parts.old_row_slot}) {
+        lua_pushboolean(lua, 0);
+        lua_rawseti(lua, LUA_REGISTRYINDEX, slot);
+      }
+      lua_rawgeti(lua, LUA_REGISTRYINDEX, parts.scripts.at(&plan.rule()));
+      lua_call(lua, 0, 0);
+    });
+  } catch (const Error& error) {
+    for (const auto& remote : parts.remotes) {
+      if (remote->outage.empty()) continue;
+      throw TransientError{fmt::format("{}, after: {}", error.what(), remote->outage)};
+    }
+    throw;
+  }
+  parts.point_calls_at_their_texts();
+  return parts.calls;
+}
+
+}  // namespace binlog
