@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stream/json_scan.h"
 #include "stream/json_text.h"
 
 namespace binlog {
@@ -13,45 +14,70 @@ class ValueSplitter {
   explicit ValueSplitter(std::string_view container)
       : at_{container.data() + 1}, end_{container.data() + container.size() - 1} {}
 
-  JsonValue next() {
-    while (at_ < end_ && is_separator(*at_)) ++at_;
-    const char* start = at_;
+  [[gnu::always_inline]] JsonValue next() {
+    // The closing bracket stops this loop.
+    while (*at_ != '"' && is_separator(*at_)) ++at_;
     if (at_ >= end_) return {};
+    const char* start = at_;
     if (*at_ == '"') {
-      skip_string();
+      at_ = after_string(at_, end_);
     } else if (*at_ == '{' || *at_ == '[') {
-      skip_container();
+      at_ = after_container(at_, end_);
     } else {
-      while (at_ < end_ && !is_separator(*at_)) ++at_;
+      while (at_<end_&& * at_> ' ' && *at_ != ',') ++at_;
     }
-    return JsonValue{{start, at_}};
+    const JsonValue value{{start, at_}};
+    if (at_ < end_) ++at_;
+    return value;
   }
 
  private:
   static bool is_separator(char c) { return c == ',' || c == ':' || c <= ' '; }
 
-  void skip_string() {
-    for (++at_; at_ < end_ && *at_ != '"'; ++at_) {
-      if (*at_ == '\\') ++at_;
+  [[gnu::always_inline]] static const char* after_string(const char* at, const char* end) {
+    for (++at; end - at >= kJsonBlock;) {
+      at += count_plain_json_bytes(at);
+      if (*at == '"') [[likely]] {
+        return at + 1;
+      }
+      if (at < end) at += *at == '\\' ? 2 : 1;
     }
-    ++at_;
+    for (; at < end && *at != '"'; ++at) {
+      if (*at == '\\') ++at;
+    }
+    return at + 1;
   }
 
-  void skip_container() {
+  static const char* after_container(const char* at, const char* end) {
     int depth = 0;
     do {
-      if (*at_ == '"') {
-        skip_string();
+      if (*at == '"') {
+        at = after_string(at, end);
         continue;
       }
-      depth += (*at_ == '{' || *at_ == '[') - (*at_ == '}' || *at_ == ']');
-      ++at_;
-    } while (depth > 0 && at_ < end_);
+      depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+      ++at;
+    } while (depth > 0 && at < end);
+    return at;
   }
 
   const char* at_;
   const char* end_;
 };
+
+[[gnu::always_inline]] inline bool has_name(JsonValue name, std::string_view wanted) {
+  // Escapes only ever make a name longer than what it stands for.
+  const std::string_view inside{name.raw().data() + 1, name.raw().size() - 2};
+  if (inside.size() < wanted.size()) return false;
+  const auto [differs, unmatched] =
+      std::mismatch(inside.begin(), inside.end(), wanted.begin(), wanted.end());
+  if (differs == inside.end() && unmatched == wanted.end()) {
+    return std::find(inside.begin(), inside.end(), '\\') == inside.end();
+  }
+  if (*differs != '\\' && std::find(inside.begin(), differs, '\\') == differs) return false;
+  thread_local Buffer scratch;
+  return name.text(scratch) == wanted;
+}
 
 }  // namespace
 
@@ -74,7 +100,9 @@ void JsonValue::read_fields(Fields& into) const {
   if (!is_object()) return;
   ValueSplitter inside{raw_};
   for (JsonValue name = inside.next(); name.exists(); name = inside.next()) {
-    into.push_back({name, inside.next()});
+    Field& field = into.emplace_back();
+    field.name = name;
+    field.value = inside.next();
   }
 }
 
@@ -96,26 +124,17 @@ JsonValue JsonValue::operator[](std::string_view name) const {
   if (!is_object()) return {};
   ValueSplitter inside{raw_};
   for (JsonValue key = inside.next(); key.exists(); key = inside.next()) {
-    const Field field{key, inside.next()};
-    if (field.is_named(name)) return field.value;
+    const JsonValue value = inside.next();
+    if (has_name(key, name)) return value;
   }
   return {};
 }
 
-bool Field::is_named(std::string_view wanted) const {
-  // Escapes only ever make a name longer than what it stands for.
-  const std::string_view inside = name.raw().substr(1, name.raw().size() - 2);
-  if (inside.size() < wanted.size()) return false;
-  if (inside.size() == wanted.size() && inside != wanted) return false;
-  if (std::find(inside.begin(), inside.end(), '\\') == inside.end()) {
-    return inside.size() == wanted.size();
-  }
-  return name.text() == wanted;
-}
+bool Field::is_named(std::string_view wanted) const { return has_name(name, wanted); }
 
 JsonValue find_field(const Fields& fields, std::string_view name) {
   for (const Field& field : fields) {
-    if (field.is_named(name)) return field.value;
+    if (has_name(field.name, name)) return field.value;
   }
   return {};
 }

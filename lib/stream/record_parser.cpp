@@ -1,42 +1,16 @@
-// The only file that includes simdjson, which is slow to compile.
 #include "stream/record_parser.h"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include "base/error.h"
-#include "stream/json_text.h"
+#include "stream/json_checker.h"
 
 namespace binlog {
 namespace {
 
-static_assert(RecordParser::kPadding >= simdjson::SIMDJSON_PADDING);
-
 constexpr const char* kRecordHint = "each line must be one JSON object: see binlog-stream(5)";
 
-// The DOM parser is the one that checks all of a text. Its tree is not used: JsonValue's views
-// keep each value's own spelling.
-void check_json(simdjson::dom::parser& parser, std::string_view text, bool needs_padding) {
-  simdjson::error_code error = simdjson::SUCCESS;
-  if (parser.max_depth() != RecordParser::kDepthLimit) {
-    error = parser.allocate(text.size(), RecordParser::kDepthLimit);
-  }
-  if (error == simdjson::SUCCESS) {
-    error = parser.parse(text.data(), text.size(), needs_padding).error();
-  }
-  if (error == simdjson::DEPTH_ERROR) {
-    throw Error{
-        fmt::format("the JSON nests deeper than the limit of {}", RecordParser::kDepthLimit)};
-  }
-  if (error != simdjson::SUCCESS) {
-    throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(error)), kRecordHint};
-  }
-}
-
-JsonValue row_image(const Field& field) {
-  if (field.value.is_object()) return field.value;
-  return {};
-}
+JsonValue row_image(JsonValue value) { return value.is_object() ? value : JsonValue{}; }
 
 void check_row(const Record& record) {
   const char* missing = nullptr;
@@ -49,39 +23,55 @@ void check_row(const Record& record) {
   }
 }
 
-}  // namespace
-
-bool is_valid_utf8(std::string_view bytes) {
-  return simdjson::validate_utf8(bytes.data(), bytes.size());
+std::string_view inside_quotes(JsonValue string) {
+  return {string.raw().data() + 1, string.raw().size() - 2};
 }
 
+}  // namespace
+
 JsonValue JsonValue::parse(std::string_view text) {
-  simdjson::dom::parser parser;
-  check_json(parser, text, true);
+  std::string padded{text};
+  padded.append(RecordParser::kPadding, '\0');
+  Fields members;
+  check_json({padded.data(), text.size()}, members);
   return JsonValue{trim(text)};
 }
 
 struct RecordParser::Parts {
-  simdjson::dom::parser checker;
   Record record;
-  Buffer line, op, db, table;
+  Buffer line, name, op, db, table;
 
-  void note(const Field& field) {
-    Buffer scratch;
-    const std::string_view name = field.name.text(scratch);
-    if (name == "op" && field.value.is_string()) record.op = op_of(field.value.text(op));
-    if (name == "db" && field.value.is_string()) record.db = field.value.text(db);
-    if (name == "table" && field.value.is_string()) record.table = field.value.text(table);
-    if (name == "key") record.key = row_image(field);
-    if (name == "old_key") record.old_key = row_image(field);
-    if (name == "before") record.before = row_image(field);
-    if (name == "after") record.after = row_image(field);
+  template <bool kHasEscapes>
+  static std::string_view text_of(JsonValue string, Buffer& scratch) {
+    return kHasEscapes ? string.text(scratch) : inside_quotes(string);
+  }
+
+  template <bool kHasEscapes>
+  void note_members() {
+    for (const auto& [quoted_name, value] : record.fields) {
+      const std::string_view member = text_of<kHasEscapes>(quoted_name, name);
+      if (value.is_string()) {
+        if (member == "op") record.op = op_of(text_of<kHasEscapes>(value, op));
+        if (member == "db") record.db = text_of<kHasEscapes>(value, db);
+        if (member == "table") record.table = text_of<kHasEscapes>(value, table);
+      } else if (member == "key") {
+        record.key = row_image(value);
+      } else if (member == "after") {
+        record.after = row_image(value);
+      } else if (member == "before") {
+        record.before = row_image(value);
+      } else if (member == "old_key") {
+        record.old_key = row_image(value);
+      }
+    }
   }
 
   // Taken for an unknown op, a typed "INSERT" would pass a sink without being applied.
-  static Op op_of(std::string_view name) {
-    const Op exact = op_named(name);
-    return exact != Op::kUnknown ? exact : op_named(to_lower(name));
+  static Op op_of(std::string_view text) {
+    if (text == "insert") return Op::kInsert;
+    if (text == "update") return Op::kUpdate;
+    const Op exact = op_named(text);
+    return exact != Op::kUnknown ? exact : op_named(to_lower(text));
   }
 };
 
@@ -90,11 +80,17 @@ RecordParser::RecordParser() : parts_{std::make_unique<Parts>()} {}
 RecordParser::~RecordParser() = default;
 
 const Record& RecordParser::parse_padded(std::string_view line) {
-  check_json(parts_->checker, line, false);
   Record& record = parts_->record;
-  record = Record{.line = line, .fields = std::move(record.fields)};
-  JsonValue{trim(line)}.read_fields(record.fields);
-  for (const Field& field : record.fields) parts_->note(field);
+  record.line = line;
+  record.op = Op::kUnknown;
+  record.db = record.table = {};
+  record.key = record.old_key = record.before = record.after = {};
+  check_json(line, record.fields);
+  if (line.find('\\') == std::string_view::npos) {
+    parts_->note_members<false>();
+  } else {
+    parts_->note_members<true>();
+  }
   if (record.op == Op::kUnknown && !record["op"].is_string()) {
     throw Error{R"(the line is not an object with an "op" string)", kRecordHint};
   }
@@ -106,7 +102,7 @@ const Record& RecordParser::parse(std::string_view line) {
   Buffer& copy = parts_->line;
   copy.clear();
   copy.append(line);
-  copy.room(kPadding);
+  std::memset(copy.room(kPadding), 0, kPadding);
   return parse_padded(copy.view());
 }
 

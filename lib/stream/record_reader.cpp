@@ -28,7 +28,8 @@ std::string RecordReader::place(Place where) const {
 const Record* RecordReader::next() {
   while (const auto raw = next_line()) {
     // Files joined by cat have a BOM in the middle too.
-    const std::string_view line = trim(without_bom(*raw));
+    const bool is_tidy = raw->starts_with('{') && raw->ends_with('}');
+    const std::string_view line = is_tidy ? *raw : trim(without_bom(*raw));
     if (line.empty()) continue;
     try {
       if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) {
@@ -92,7 +93,7 @@ bool RecordReader::fill() {
     throw Error{place() + ": stopped before the end of the input"};
   }
   file_ended_ = !file_->read(buffer_, kReadSize);
-  buffer_.room(RecordParser::kPadding);
+  std::memset(buffer_.room(RecordParser::kPadding), 0, RecordParser::kPadding);
   return true;
 }
 

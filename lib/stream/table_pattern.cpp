@@ -75,6 +75,25 @@ bool TablePattern::covers_database(std::string_view db) const {
   return db_ && table_->pattern() == ".*" && matches_whole(db, *db_);
 }
 
+TableName TablePattern::literal_parts() const {
+  const auto literal = [](const std::shared_ptr<const RE2>& regex) {
+    constexpr int kLongestName = 256;
+    std::string lowest;
+    std::string highest;
+    const bool is_one = regex && regex->PossibleMatchRange(&lowest, &highest, kLongestName);
+    return is_one && lowest == highest ? lowest : "";
+  };
+  return {literal(db_), literal(table_)};
+}
+
+TableName table_named(std::string_view text) {
+  TableName name = TablePattern{text}.literal_parts();
+  if (name.db.empty() || name.table.empty()) {
+    throw UsageError{fmt::format("'{}' is not the name of one table", excerpt(text))};
+  }
+  return name;
+}
+
 TableFilter::TableFilter(const std::vector<std::string>& included,
                          const std::vector<std::string>& excluded)
     : included_{included.begin(), included.end()}, excluded_{excluded.begin(), excluded.end()} {}

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "schema/table_name.h"
+
 namespace re2 {
 class RE2;
 }  // namespace re2
@@ -24,6 +26,8 @@ class TablePattern {
   bool may_match_database(std::string_view db) const;
   // Whether every table of `db` does.
   bool covers_database(std::string_view db) const;
+  // Each half that only one name matches; the others are empty.
+  TableName literal_parts() const;
 
  private:
   std::string text_;
@@ -31,6 +35,9 @@ class TablePattern {
   std::shared_ptr<const re2::RE2> db_;
   std::shared_ptr<const re2::RE2> table_;
 };
+
+// From "db.table". Throws UsageError.
+TableName table_named(std::string_view text);
 
 // --table and --exclude-table. With no pattern to include, all tables are included.
 class TableFilter {

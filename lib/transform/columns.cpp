@@ -17,6 +17,14 @@ JsonValue find_column(JsonValue image, std::string_view name) {
   return {};
 }
 
+const TableSchema::Entry* find_column(const TableSchema& schema, std::string_view name) {
+  if (const TableSchema::Entry* exact = schema.find(name)) return exact;
+  for (const TableSchema::Entry& entry : schema.columns) {
+    if (equals_ignoring_case(entry.name, name)) return &entry;
+  }
+  return nullptr;
+}
+
 JsonValue find_column(const Record& record, RowState state, std::string_view name) {
   const bool is_new = state == RowState::kNew || record.op != Op::kUpdate;
   JsonValue value = is_new ? find_column(record.after, name) : JsonValue{};

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "stream/record.h"
+#include "stream/schema_line.h"
 
 namespace binlog {
 
@@ -14,6 +15,9 @@ enum class RowState : uint8_t { kNew, kOld };
 // A column of `before`, `after` or `key`. As on the server, letter case does not count, but the
 // exact name wins.
 JsonValue find_column(JsonValue image, std::string_view name);
+
+// The same in a table's schema. Null if it has none.
+const TableSchema::Entry* find_column(const TableSchema& schema, std::string_view name);
 
 // A column from wherever the line has it: a partial `after` leaves out what did not change, and
 // that may be in `key` or `before`. It does not exist if the line cannot tell.

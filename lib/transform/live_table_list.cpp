@@ -4,30 +4,33 @@
 #include "transform/yaml.h"
 
 namespace binlog {
-namespace {
 
-TableFilter load_table_list(const std::string& path) {
-  const Yaml file = Yaml::load(path);
-  if (!file.is_set()) file.fail("the file is empty");
-  const auto patterns = [](const Yaml& list) {
-    std::vector<std::string> texts;
-    for (const Yaml& item : list.one_or_more()) {
-      texts.push_back(item.as([](const std::string& text) { return TablePattern{text}.text(); }));
-    }
-    return texts;
-  };
-  return {patterns(file["tables"]), patterns(file["exclude_tables"])};
+std::vector<std::string> read_table_patterns(const Yaml& list) {
+  std::vector<std::string> texts;
+  for (const Yaml& item : list.one_or_more()) {
+    texts.push_back(item.as([](const std::string& text) { return TablePattern{text}.text(); }));
+  }
+  return texts;
 }
 
-}  // namespace
+TableFilter read_table_list(const Yaml& file) {
+  if (!file.is_set()) file.fail("the file is empty");
+  for (const Yaml& entry : file.entries()) {
+    // Taking the last table off the list must not admit them all.
+    if (entry.key() == "tables" && entry.one_or_more().empty()) {
+      entry.fail("'tables' is empty", "list a table, or '*.*' for all");
+    }
+  }
+  return {read_table_patterns(file["tables"]), read_table_patterns(file["exclude_tables"])};
+}
 
 LiveTableList::LiveTableList(std::string path)
-    : file_{std::move(path)}, tables_{load_table_list(file_.path())} {}
+    : file_{std::move(path)}, tables_{read_table_list(Yaml::load(file_.path()))} {}
 
 bool LiveTableList::reload() {
   if (!file_.poll()) return false;
   try {
-    tables_ = load_table_list(file_.path());
+    tables_ = read_table_list(Yaml::load(file_.path()));
   } catch (const Error& error) {
     log_warning(std::string{error.what()} + "; the old table list stays", error.hint());
     return false;

@@ -7,6 +7,13 @@
 
 namespace binlog {
 
+class Yaml;
+
+// One pattern or a list of them, checked. Throws Error.
+std::vector<std::string> read_table_patterns(const Yaml& list);
+// The `tables` and `exclude_tables` of a config file. Throws Error.
+TableFilter read_table_list(const Yaml& file);
+
 // A source's --config FILE: the tables that binlog-filter's file admits, reloaded live.
 //
 // So that a filter on the same file loses no row of a table that is added, the source must write

@@ -41,6 +41,10 @@ class Template {
   bool has(Kind kind) const;
   // Whether it needs a key or a column. If not, any line that names a table can fill it.
   bool reads_row() const;
+  // Its part, if it is just one column or member; else null.
+  const Part* sole_value() const {
+    return parts_.size() == 1 && parts_[0].kind >= Kind::kColumn ? parts_.data() : nullptr;
+  }
 
   // Appends to `out`. With kOld it gives what it gave for the row before this change, so that
   // {after.x} then reads `before`. Returns whether a value was NULL, which is written as null.

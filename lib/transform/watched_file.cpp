@@ -41,7 +41,6 @@ bool WatchedFile::has_changed() {
   const bool differs = current != known_;
   while (current != known_) {
     known_ = current;
-    may_have_missed_ = Clock::now() - known_at_ >= kSettleTime;
     if (!pause_for(kSettleTime)) return false;
     looked_at = Clock::now();
     current = stamp();

@@ -26,10 +26,6 @@ class WatchedFile {
   // The same, but it looks at the file only once in kInterval.
   bool poll();
 
-  // Whether, before the last change, there was time for a version that this process never saw
-  // and another may have taken.
-  bool may_have_missed_a_version() const { return may_have_missed_; }
-
  private:
   using Stamp = std::array<int64_t, 6>;
   Stamp stamp() const;
@@ -38,7 +34,6 @@ class WatchedFile {
   Stamp known_;
   Clock::time_point known_at_ = Clock::now();
   unsigned known_hangups_;
-  bool may_have_missed_ = false;
 };
 
 }  // namespace binlog

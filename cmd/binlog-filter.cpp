@@ -1,0 +1,51 @@
+// uses: transform/filter
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "transform/filter/filter.h"
+#include "transform/line_stage.h"
+
+int main(int argc, char** argv) {
+  using namespace binlog;
+  Command command{"binlog-filter", "Keep the changes that match, and reshape them."};
+  command.examples(R"(
+binlog-tail | binlog-filter --table shop.orders --where "total > 100 and status = 'paid'"
+binlog-tail | binlog-filter --drop card_no --mask phone=partial:3:4 --case camel
+binlog-tail | binlog-filter -t 'shop.orders_*' --into shop.orders --set 'shard={table}' --key shard,id
+binlog-filter --config rules.yml --explain shop.orders)");
+
+  std::vector<std::string> files;
+  FilterFlags flags;
+  std::optional<TableName> explained;
+  command.option("FILE", files, "Streams to read, plain or zstd; - or none is stdin");
+  command.heading("Selecting");
+  command.option("-t,--table PATTERN", flags.tables,
+                 "Keep these tables: db.table, * and ?, /regex/");
+  command.option("--exclude-table PATTERN", flags.excluded_tables, "Leave these tables out");
+  for (const FilterOption& option : filter_options()) {
+    if (option.key == "keep") command.heading("Reshaping");
+    const std::string spec{trim(option.flag() + " " + std::string{option.value_name})};
+    const auto take = [&](const std::string& value) { flags.add(option, value); };
+    Flag& flag = command.option(spec, take, std::string{option.help});
+    if (option.form > FilterOption::Form::kOne) flag.repeatable();
+  }
+  command.option("--mask-key-file FILE", flags.mask_key_path,
+                 "The secret of hash masks, in place of $BINLOG_MASK_KEY");
+  command.heading("Rules");
+  command.option("--config FILE", flags.config_path, "Tables and rules in YAML, reloaded live");
+  command.option(
+      "--explain DB.TABLE", [&](const std::string& name) { explained = table_named(name); },
+      "Say which rule matches the table and why, and exit");
+
+  command.action([&] {
+    if (explained)
+      return write_all(STDOUT_FILENO, FilterConfig{flags}.explain(*explained), "stdout");
+    Filter filter{flags};
+    const LineStage stage{[&](const Record& record, Buffer& out) { filter.apply(record, out); },
+                          [&] { return filter.idle(); }};
+    stage.run(files);
+    filter.finish();
+  });
+  return command.run(argc, argv);
+}

@@ -1,0 +1,1 @@
+binlog_library(USES transform/where transform/zone PACKAGES libcrypto)

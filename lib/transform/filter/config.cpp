@@ -1,0 +1,253 @@
+#include "transform/filter/config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "transform/live_table_list.h"
+#include "transform/yaml.h"
+
+namespace binlog {
+namespace {
+
+using OptionForm = FilterOption::Form;
+
+std::vector<std::string_view> option_keys_and(std::vector<std::string_view> keys) {
+  for (const FilterOption& option : filter_options()) keys.push_back(option.key);
+  return keys;
+}
+
+// An entry of a map, as its flag would have it.
+std::string pair_text(const Yaml& entry, bool is_typed) {
+  const std::string value = entry.text("null");
+  const bool is_word = value == "null" || value == "true" || value == "false";
+  const bool is_number = parse_integer<int64_t>(value.substr(0, value.find('.'))).has_value();
+  if (is_typed && !entry.is_quoted() && (is_word || is_number)) {
+    try {
+      return fmt::format("{}:={}", entry.key(), JsonValue::parse(value).raw());
+    } catch (const Error&) {
+      // Such as 007 or 1.2.3, which stay text.
+    }
+  }
+  return entry.key() + "=" + value;
+}
+
+std::vector<FilterSetting> settings_in(const Yaml& map) {
+  std::vector<FilterSetting> settings;
+  for (const Yaml& entry : map.entries()) {
+    const auto option = std::ranges::find(filter_options(), entry.key(), &FilterOption::key);
+    if (option == filter_options().end()) continue;
+    const size_t count = settings.size();
+    if (option->form == OptionForm::kSwitch) {
+      settings.push_back({&*option, entry.boolean(false) ? "" : "false", entry.place()});
+    } else if (option->form == OptionForm::kOne) {
+      settings.push_back({&*option, entry.text(), entry.place()});
+    } else if (option->form == OptionForm::kPairs && entry.is_map()) {
+      for (const Yaml& pair : entry.entries()) {
+        settings.push_back({&*option, pair_text(pair, option->key == "set"), pair.place()});
+      }
+    } else {
+      for (const Yaml& item : entry.one_or_more()) {
+        settings.push_back({&*option, item.text(), item.place()});
+      }
+    }
+    // An empty list of what to keep would keep everything.
+    if (settings.size() == count && (option->key == "keep" || option->key == "op")) {
+      entry.fail(fmt::format("'{}' is empty", option->key), "list something, or remove the key");
+    }
+  }
+  return settings;
+}
+
+// A value that is masked in one column must not show in another.
+void refuse_unmasked_copies(const FilterSettings& settings) {
+  const auto is_masked = [&](const std::string& column) {
+    return std::ranges::any_of(settings.mask,
+                               [&](const auto& mask) { return names_column(mask.first, column); });
+  };
+  for (const FilterSettings::Added& added : settings.set) {
+    if (!added.text || is_masked(added.name)) continue;
+    for (const auto& [kind, column] : added.text->parts()) {
+      if (kind < Template::Kind::kColumn || !is_masked(column)) continue;
+      throw UsageError{fmt::format("'{}' would show the masked column '{}'", added.name, column),
+                       fmt::format("mask '{}' too", added.name)};
+    }
+  }
+}
+
+std::string filled_name(const Template& pattern, const TableName& name) {
+  Buffer text;
+  pattern.render(text, Record{.db = name.db, .table = name.table});
+  return text.str();
+}
+
+// Why `tables` does or does not admit a table; empty if it has no patterns.
+std::string verdict_of(const TableFilter& tables, const TableName& name) {
+  for (const TablePattern& pattern : tables.excluded()) {
+    if (pattern.matches(name.db, name.table)) return "excluded by " + pattern.text();
+  }
+  std::vector<std::string> missed;
+  for (const TablePattern& pattern : tables.included()) {
+    if (pattern.matches(name.db, name.table)) return "matches " + pattern.text();
+    missed.push_back(pattern.text());
+  }
+  if (!missed.empty()) return "does not match " + join(missed, ", ");
+  return tables.excluded().empty() ? "" : "not excluded";
+}
+
+}  // namespace
+
+void FilterFlags::add(const FilterOption& option, const std::string& value) {
+  FilterSettings checked;
+  option.apply(checked, value);
+  settings.push_back({&option, value});
+}
+
+FilterConfig::FilterConfig(const FilterFlags& flags)
+    : path_{flags.config_path},
+      flag_tables_{flags.tables, flags.excluded_tables},
+      common_{flags.settings} {
+  if (!path_.empty()) read(Yaml::load(path_));
+  check(nullptr, flags.mask_key_path);
+  for (const Rule& rule : rules_) {
+    try {
+      check(&rule, flags.mask_key_path);
+    } catch (const UsageError& error) {
+      throw error.at(rule.place);
+    }
+  }
+}
+
+void FilterConfig::read(const Yaml& file) {
+  file_tables_ = read_table_list(file);
+  file.allow_keys(option_keys_and({"tables", "exclude_tables", "rules"}));
+  std::ranges::move(settings_in(file), std::back_inserter(common_));
+  for (const Yaml& rule : file["rules"].items()) {
+    rule.allow_keys(option_keys_and({"table", "exclude_table"}));
+    const std::vector<std::string> included = read_table_patterns(rule["table"]);
+    if (included.empty()) rule.fail("the rule has no 'table'", "for all tables, write '*.*'");
+    rules_.push_back(
+        {{included, read_table_patterns(rule["exclude_table"])}, rule.place(), settings_in(rule)});
+  }
+}
+
+void FilterConfig::check(const Rule* rule, const std::string& mask_key_path) {
+  const FilterSettings settings = compile(rule);
+  refuse_unmasked_copies(settings);
+  hides_columns_ = hides_columns_ || settings.hides_columns();
+  for (const auto& [column, mask] : settings.mask) {
+    if (mask.method == Mask::Method::kHash && !hash_) hash_ = KeyedHash::load(mask_key_path);
+  }
+}
+
+bool FilterConfig::admits(const TableName& name) const {
+  return flag_tables_.matches(name.db, name.table) && file_tables_.matches(name.db, name.table);
+}
+
+const FilterConfig::Rule* FilterConfig::rule_for(const TableName& name) const {
+  const auto found = std::ranges::find_if(
+      rules_, [&](const Rule& rule) { return rule.tables.matches(name.db, name.table); });
+  return found != rules_.end() ? &*found : nullptr;
+}
+
+std::vector<FilterSetting> FilterConfig::all_settings(const Rule* rule) const {
+  if (rule == nullptr) return common_;
+  // Two lists of columns to drop add up, but two keys do not.
+  std::vector<FilterSetting> all = common_;
+  for (const FilterSetting& own : rule->settings) {
+    const std::string_view key = own.option->key;
+    if (own.option->form > OptionForm::kOne && key != "key" && key != "op") continue;
+    std::erase_if(all, [&](const FilterSetting& common) { return common.option == own.option; });
+  }
+  all.insert(all.end(), rule->settings.begin(), rule->settings.end());
+  return all;
+}
+
+FilterSettings FilterConfig::compile(const Rule* rule) const {
+  FilterSettings settings;
+  for (const auto& [option, value, place] : all_settings(rule)) {
+    try {
+      option->apply(settings, value);
+    } catch (const UsageError& error) {
+      throw error.at(fmt::format("{}: {}", place, option->key));
+    }
+  }
+  return settings;
+}
+
+FilterSettings FilterConfig::settings_for(const TableName& name) const {
+  return compile(rule_for(name));
+}
+
+TableName FilterConfig::new_name(const TableName& name) const {
+  const std::optional<FilterSettings::Into> into = settings_for(name).into;
+  if (!into) return name;
+  return {filled_name(into->db, name), name.table.empty() ? "" : filled_name(into->table, name)};
+}
+
+// Whether all tables that reach `rule` have that half of their name in common.
+bool FilterConfig::is_fixed(const Rule* rule, std::string TableName::*half) const {
+  const auto fixes = [&](const TableFilter& tables) {
+    if (tables.included().empty()) return false;
+    const std::string first = tables.included()[0].literal_parts().*half;
+    return !first.empty() && std::ranges::all_of(tables.included(), [&](const TablePattern& one) {
+      return one.literal_parts().*half == first;
+    });
+  };
+  return fixes(flag_tables_) || fixes(file_tables_) || (rule != nullptr && fixes(rule->tables));
+}
+
+bool FilterConfig::singles_out(const TableName& name) const {
+  const Rule* rule = rule_for(name);
+  return is_fixed(rule, &TableName::db) && is_fixed(rule, &TableName::table);
+}
+
+bool FilterConfig::may_merge(const TableName& name) const {
+  const Rule* rule = rule_for(name);
+  const FilterSettings own = compile(rule);
+  if (!own.into) return false;
+  const auto keeps = [&](Template::Kind kind, std::string TableName::*half) {
+    return own.into->db.has(kind) || own.into->table.has(kind) || is_fixed(rule, half);
+  };
+  const auto shares_target = [&](const Rule& other) {
+    const std::optional<FilterSettings::Into> into = compile(&other).into;
+    const bool is_own_name =
+        own.into->db.has(Template::Kind::kDb) && own.into->table.has(Template::Kind::kTable);
+    return &other != rule && into && !is_own_name &&
+           filled_name(into->db, name) == filled_name(own.into->db, name) &&
+           filled_name(into->table, name) == filled_name(own.into->table, name);
+  };
+  // A new key is how tables of several servers, each behind its own filter, are told apart.
+  return !own.key.empty() || !keeps(Template::Kind::kDb, &TableName::db) ||
+         !keeps(Template::Kind::kTable, &TableName::table) ||
+         std::ranges::any_of(rules_, shares_target);
+}
+
+std::string FilterConfig::explain(const TableName& name) const {
+  std::string text = fmt::format("{} {}\n", name.text(), admits(name) ? "passes" : "is left out");
+  const auto say = [&](std::string_view subject, std::string_view fact) {
+    if (!fact.empty()) text += fmt::format("  {}: {}\n", subject, fact);
+  };
+  say("the flags", verdict_of(flag_tables_, name));
+  say("the table list of " + path_, verdict_of(file_tables_, name));
+  if (!admits(name)) return text;
+
+  const Rule* chosen = rule_for(name);
+  for (const Rule& rule : rules_) {
+    const char* outcome = &rule == chosen ? ", and applies" : ", but an earlier rule applies";
+    say("the rule at " + rule.place,
+        verdict_of(rule.tables, name) + (rule.tables.matches(name.db, name.table) ? outcome : ""));
+  }
+  const std::vector<FilterSetting> settings = all_settings(chosen);
+  text += settings.empty() ? "Its lines stay as they are.\n" : "Its settings:\n";
+  for (const auto& [option, value, place] : settings) {
+    say(place.empty() ? "flag" : place, trim(fmt::format("{} {}", option->key, value)));
+  }
+  if (compile(chosen).into) {
+    text += fmt::format("It {} {}.\n", may_merge(name) ? "is merged into" : "is renamed to",
+                        new_name(name).text());
+  }
+  return text;
+}
+
+}  // namespace binlog

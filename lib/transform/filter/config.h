@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stream/table_pattern.h"
+#include "transform/filter/settings.h"
+
+namespace binlog {
+
+class Yaml;
+
+// What binlog-filter's command line says.
+struct FilterFlags {
+  std::vector<std::string> tables;
+  std::vector<std::string> excluded_tables;
+  std::vector<FilterSetting> settings;
+  std::string config_path;
+  std::string mask_key_path;
+
+  // Throws UsageError.
+  void add(const FilterOption& option, const std::string& value);
+};
+
+// The flags together with one version of the config file.
+class FilterConfig {
+ public:
+  // Reads the file, if there is one. Throws Error.
+  explicit FilterConfig(const FilterFlags& flags);
+
+  // An empty table name stands for the database as a whole, here and below.
+  bool admits(const TableName& name) const;
+  // Those of the flags, then of the file's top level, then of the first rule that matches.
+  FilterSettings settings_for(const TableName& name) const;
+  TableName new_name(const TableName& name) const;
+  // Whether rows of another table may get the same new name.
+  bool may_merge(const TableName& name) const;
+  // Whether the settings that `name` has are meant for no other table.
+  bool singles_out(const TableName& name) const;
+  // Whether any table has a column dropped or masked.
+  bool hides_columns() const { return hides_columns_; }
+  const KeyedHash* hash() const { return hash_ ? &*hash_ : nullptr; }
+
+  // For --explain: lines of text.
+  std::string explain(const TableName& name) const;
+
+ private:
+  struct Rule {
+    TableFilter tables;
+    std::string place;
+    std::vector<FilterSetting> settings;
+  };
+
+  void read(const Yaml& file);
+  void check(const Rule* rule, const std::string& mask_key_path);
+  const Rule* rule_for(const TableName& name) const;
+  std::vector<FilterSetting> all_settings(const Rule* rule) const;
+  FilterSettings compile(const Rule* rule) const;
+  bool is_fixed(const Rule* rule, std::string TableName::*half) const;
+
+  std::string path_;
+  TableFilter flag_tables_;
+  TableFilter file_tables_;
+  std::vector<FilterSetting> common_;
+  std::vector<Rule> rules_;
+  std::optional<KeyedHash> hash_;
+  bool hides_columns_ = false;
+};
+
+}  // namespace binlog

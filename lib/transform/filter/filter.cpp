@@ -1,0 +1,184 @@
+#include "transform/filter/filter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "stream/record_parser.h"
+
+namespace binlog {
+namespace {
+
+constexpr const char* kNameHint = "check its spelling, and whether the column was renamed";
+
+std::vector<std::string> columns_named_by(const FilterSettings& settings) {
+  std::vector<std::string> names = settings.keep;
+  names.insert(names.end(), settings.drop.begin(), settings.drop.end());
+  for (const auto& mask : settings.mask) names.push_back(mask.first);
+  for (const auto& rename : settings.rename) names.push_back(rename.first);
+  std::erase_if(names, [&](const std::string& name) {
+    const auto is_it = [&](const std::string& other) { return equals_ignoring_case(name, other); };
+    return name.find('*') != std::string::npos ||
+           std::ranges::any_of(settings.set, is_it, &FilterSettings::Added::name);
+  });
+  return names;
+}
+
+}  // namespace
+
+Filter::Filter(FilterFlags flags) : flags_{std::move(flags)} {
+  if (!flags_.config_path.empty()) file_.emplace(flags_.config_path);
+  active_ = latest_ = std::make_shared<FilterConfig>(flags_);
+}
+
+void Filter::apply(const Record& record, Buffer& out) {
+  if (record.op == Op::kMark) {
+    has_marks_ = is_between_transactions_ = true;
+    has_checkpoint_ = has_checkpoint_ || record["resumed"].exists();
+    out.append(record.line);
+    return out.append('\n');
+  }
+  if (file_) note_boundary(record);
+  Table& table = table_of(record);
+  if (record.op == Op::kSchema) return note_schema(table, record, out);
+  if (table.version < active_version_) plan(table, active_version_);
+  if (!is_row(record.op)) return apply_to_other(table, record, out);
+
+  if (!table.plan || !table.plan->settings().admits(record.op)) {
+    table.has_gap_in_copy = table.has_gap_in_copy || record.op == Op::kSnapshot;
+    return;
+  }
+  if (table.announced->by != &table) announce(table, out);
+  table.plan->append_row(out, record, has_checkpoint_);
+}
+
+Filter::Table& Filter::table_of(const Record& record) {
+  return tables_.get(record.db, record.table, [](const TableName& name) { return Table{name}; });
+}
+
+void Filter::plan(Table& table, uint64_t version) {
+  const auto& config = version == active_version_ ? active_ : latest_;
+  table.version = version;
+  table.plan.reset();
+  table.new_schema_line.clear();
+  if (!table.name.db.empty() && !config->admits(table.name)) return;
+
+  RecordParser parser;
+  const Record* line = table.schema_line.empty() ? nullptr : &parser.parse(table.schema_line);
+  std::optional<TableSchema> schema;
+  if (line != nullptr) schema = TableSchema::of(*line);
+  table.plan = std::make_unique<TablePlan>(config, table.name, schema);
+  table.announced = &announced_[table.plan->new_name()];
+  table.announced->by = nullptr;
+  if (!schema) return;
+  Buffer described;
+  table.plan->append_schema(described, *line);
+  table.new_schema_line = described.str();
+  check_names(table, *schema);
+}
+
+void Filter::note_schema(Table& table, const Record& schema, Buffer& out) {
+  // A source that reads the same file may have admitted this table already.
+  const bool is_new = !table.plan;
+  if (is_new && file_ && file_->has_changed()) reload();
+  table.schema_line = schema.line;
+  const bool takes_latest = is_new || table.version > active_version_;
+  plan(table, takes_latest ? latest_version_ : active_version_);
+  if (!table.plan) return;
+  table.announced->schema_line.clear();
+  announce(table, out);
+}
+
+// Tables that are merged may differ, and a reload may change any.
+void Filter::announce(Table& table, Buffer& out) {
+  table.announced->by = &table;
+  if (table.announced->schema_line == table.new_schema_line) return;
+  table.announced->schema_line = table.new_schema_line;
+  out.append(table.new_schema_line);
+}
+
+void Filter::apply_to_other(Table& table, const Record& record, Buffer& out) {
+  const bool passes = table.plan && table.plan->settings().admits(record.op);
+  if (record.op == Op::kDdl) {
+    if (passes) return table.plan->append_ddl(out, record);
+    // An online schema change ends by renaming its copy to the table's name.
+    const TableName to{record["to"]["db"].text(), record["to"]["table"].text()};
+    if (!table.plan && !to.table.empty() && active_->admits(to) &&
+        active_->settings_for(to).admits(Op::kDdl)) {
+      TablePlan{active_, table.name, {}}.append_ddl(out, record);
+    }
+    return;
+  }
+  if (record.op == Op::kSnapshotBegin) table.has_gap_in_copy = !passes;
+  if (!passes) return;
+  if (record.op == Op::kSnapshotBegin || record.op == Op::kSnapshotEnd) {
+    // A sink would sweep away the rows that it was not shown between the two.
+    if (table.has_gap_in_copy || table.plan->is_merged()) return;
+    announce(table, out);
+  }
+  table.plan->append_other(out, record);
+}
+
+void Filter::check_names(const Table& table, const TableSchema& schema) {
+  const bool is_singled_out = latest_->singles_out(table.name);
+  for (const std::string& name : columns_named_by(table.plan->settings())) {
+    const bool is_met = std::ranges::any_of(schema.columns, [&](const TableSchema::Entry& column) {
+      const std::string new_name =
+          ColumnPlan::of_source(column.name, &column, false, table.plan->settings()).new_name;
+      return names_column(name, column.name) || names_column(name, new_name);
+    });
+    was_met_[name] |= is_met || is_singled_out;
+    if (is_met || !is_singled_out) continue;
+    log_warning_once(fmt::format("{} has no column '{}'", table.name.text(), name), kNameHint);
+  }
+}
+
+void Filter::finish() const {
+  for (const auto& [name, was_met] : was_met_) {
+    if (!was_met) log_warning(fmt::format("no table had a column '{}'", name), kNameHint);
+  }
+}
+
+// With marks, a transaction ends at one; with none, where `pos` changes.
+void Filter::note_boundary(const Record& record) {
+  if (!has_marks_ && record["pos"].raw() != transaction_) {
+    transaction_ = record["pos"].raw();
+    is_between_transactions_ = true;
+  }
+  if (!is_between_transactions_) return;
+  idle();
+  is_between_transactions_ = !has_marks_ && transaction_.empty();
+}
+
+Duration Filter::idle() {
+  if (!file_) return kForever;
+  if (file_->poll()) reload();
+  if (is_between_transactions_) {
+    active_ = latest_;
+    active_version_ = latest_version_;
+  }
+  return WatchedFile::kInterval;
+}
+
+void Filter::reload() {
+  try {
+    const auto config = std::make_shared<const FilterConfig>(flags_);
+    // Rules that do not fit a table which is under way are as bad as a broken file.
+    RecordParser parser;
+    for (const auto& [name, table] : tables_) {
+      if (table.schema_line.empty() || !config->admits(name)) continue;
+      const Record& line = parser.parse(table.schema_line);
+      Buffer described;
+      TablePlan{config, name, TableSchema::of(line)}.append_schema(described, line);
+    }
+    latest_ = config;
+    ++latest_version_;
+    log_notice("reloaded " + flags_.config_path);
+  } catch (const Error& error) {
+    log_warning(std::string{error.what()} + "; the old rules stay", error.hint());
+  }
+}
+
+}  // namespace binlog

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "stream/per_table.h"
+#include "transform/filter/table_plan.h"
+#include "transform/watched_file.h"
+
+namespace binlog {
+
+// binlog-filter's work on a stream: selecting, reshaping, and reloading the config file.
+class Filter {
+ public:
+  // Throws Error.
+  explicit Filter(FilterFlags flags);
+
+  // Give it every line of the stream. It appends the lines that take its place, each with its
+  // line end. Throws Error, and may then have appended half a line.
+  void apply(const Record& record, Buffer& out);
+  // Call it when the input has nothing ready. Returns how soon to call it again.
+  Duration idle();
+  // Call it at the end of the input: it warns of columns that were named and never met.
+  void finish() const;
+
+ private:
+  struct Table;
+  // What the output has said of a table.
+  struct Announced {
+    const Table* by = nullptr;
+    std::string schema_line;
+  };
+  struct Table {
+    TableName name;
+    std::string schema_line;
+    uint64_t version = 0;             // Of the config that it was planned by; 0 for none.
+    std::unique_ptr<TablePlan> plan;  // Null if the table is left out.
+    std::string new_schema_line;
+    Announced* announced = nullptr;
+    bool has_gap_in_copy = false;
+  };
+
+  Table& table_of(const Record& record);
+  void plan(Table& table, uint64_t version);
+  void note_schema(Table& table, const Record& schema, Buffer& out);
+  static void announce(Table& table, Buffer& out);
+  void apply_to_other(Table& table, const Record& record, Buffer& out);
+  void check_names(const Table& table, const TableSchema& schema);
+  void note_boundary(const Record& record);
+  void reload();
+
+  FilterFlags flags_;
+  std::optional<WatchedFile> file_;
+  // The latest config takes over from the active one between two transactions.
+  std::shared_ptr<const FilterConfig> active_;
+  std::shared_ptr<const FilterConfig> latest_;
+  uint64_t active_version_ = 1;
+  uint64_t latest_version_ = 1;
+  bool is_between_transactions_ = true;
+  bool has_marks_ = false;
+  bool has_checkpoint_ = false;
+  std::string transaction_;
+  PerTable<Table> tables_;
+  std::map<TableName, Announced> announced_;
+  std::map<std::string, bool> was_met_;  // By a column's name in the settings.
+};
+
+}  // namespace binlog

@@ -1,0 +1,132 @@
+#include "transform/filter/table_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "stream/json_text.h"
+#include "stream/record_parser.h"
+
+namespace binlog {
+namespace {
+
+void append_line(Buffer& out, std::string_view line) {
+  out.append(line);
+  out.append('\n');
+}
+
+}  // namespace
+
+TablePlan::TablePlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
+                     std::optional<TableSchema> schema)
+    : config_{std::move(config)},
+      name_{name},
+      new_name_{config_->new_name(name)},
+      is_renamed_{new_name_ != name},
+      is_merged_{config_->may_merge(name)},
+      settings_{config_->settings_for(name)},
+      schema_{std::move(schema)} {
+  if (!settings_.where.empty()) selector_.emplace(settings_, schema_);
+  if (settings_.changes_columns() || settings_.changed_only) {
+    reshaper_.emplace(name, schema_, settings_, config_->hash());
+  }
+}
+
+void TablePlan::append_schema(Buffer& out, const Record& schema) const {
+  if (!settings_.changes_columns() || !reshaper_ || !schema_) {
+    return append_renamed(out, schema, {}, "");
+  }
+  TableSchema described = reshaper_->shape().described(*schema_);
+  described.name = new_name_;
+  described.append_to(out);
+}
+
+void TablePlan::append_row(Buffer& out, const Record& row, bool is_strict) {
+  using enum RowSelector::Choice;
+  const RowSelector::Choice choice = selector_ ? selector_->choose(row, is_strict) : kPass;
+  if (choice == kLeaveOut) return;
+  if (choice == kPass) return append_chosen(out, row);
+  thread_local Buffer converted;
+  thread_local RecordParser parser;
+  converted.clear();
+  choice == kAsInsert ? append_as_insert(converted, row) : append_as_delete(converted, row);
+  append_chosen(out, parser.parse(trim(converted.view())));
+}
+
+void TablePlan::append_chosen(Buffer& out, const Record& row) {
+  // A statement that writes to one table can quote the values of another.
+  const bool withholds_sql =
+      config_->hides_columns() && (row["query"].exists() || row["sql"].exists());
+  if (!reshaper_ && !is_renamed_ && !withholds_sql) return append_line(out, row.line);
+  RowLine line = RowLine::of(row);
+  line.db = new_name_.db;
+  line.table = new_name_.table;
+  line.withholds_sql = withholds_sql;
+  if (!reshaper_ || reshaper_->reshape(row, line)) line.append_to(out, row);
+}
+
+void TablePlan::append_ddl(Buffer& out, const Record& ddl) const {
+  const TableName to{ddl["to"]["db"].text(), ddl["to"]["table"].text()};
+  const bool has_to = !to.table.empty();
+  const TableName new_to = has_to ? config_->new_name(to) : to;
+  const bool reshapes_to = has_to && (new_to != to || config_->settings_for(to).changes_columns());
+  const bool reshapes = settings_.changes_columns() && !name_.table.empty();
+  if (!is_renamed_ && !is_merged_ && !reshapes && !reshapes_to) {
+    return append_renamed(out, ddl, {}, "");
+  }
+
+  // The statement is about the table as it was, and may quote what is hidden.
+  const std::string kind = ddl["kind"].text();
+  const bool is_shared =
+      is_merged_ || (has_to && config_->may_merge(to)) || (name_.table.empty() && is_renamed_);
+  if (!is_shared || kind == "create" || kind == "alter" || kind == "other") {
+    std::string added = R"(,"reshaped":true)";
+    if (has_to) {
+      added.insert(0, fmt::format(R"(,"to":{{"db":{},"table":{}}})", json_string(new_to.db),
+                                  json_string(new_to.table)));
+    }
+    return append_renamed(out, ddl, {"sql", "to", "reshaped"}, added);
+  }
+  // To empty, drop or rename the merged table would take the other tables' rows with it.
+  log_warning(fmt::format("the {} of {} is not applied to {}, which may hold other tables' rows",
+                          excerpt(kind), name_.text(), new_name_.text()),
+              "remove its rows there by hand, if they should go");
+  append_renamed(out, ddl, {"sql", "to", "reshaped", "kind", "unlogged_rows"},
+                 R"(,"kind":"other","unlogged_rows":true,"reshaped":true)");
+}
+
+void TablePlan::append_other(Buffer& out, const Record& record) {
+  const bool has_columns = record.op == Op::kUnknown && record.row().exists();
+  if (has_columns && !name_.table.empty()) return append_chosen(out, record);
+  const bool withholds_sql = record.op == Op::kUnknown && config_->hides_columns();
+  std::vector<std::string_view> left_out;
+  if (withholds_sql) left_out.emplace_back("sql");
+  append_renamed(out, record, left_out, "");
+}
+
+void TablePlan::append_renamed(Buffer& out, const Record& record,
+                               std::vector<std::string_view> left_out,
+                               std::string_view added) const {
+  if (config_->hides_columns()) left_out.emplace_back("query");
+  const auto is_left_out = [&](const Field& member) {
+    return std::ranges::any_of(left_out, [&](auto name) { return member.is_named(name); });
+  };
+  if (!is_renamed_ && added.empty() && std::ranges::none_of(record.fields, is_left_out)) {
+    return append_line(out, record.line);
+  }
+  JsonObject line{out};
+  for (const Field& member : record.fields) {
+    if (member.is_named("db")) {
+      line.text("db", new_name_.db);
+    } else if (member.is_named("table")) {
+      line.text("table", new_name_.table);
+    } else if (!is_left_out(member)) {
+      line.raw(member.name.text(), member.value.raw());
+    }
+  }
+  out.append(added);
+  line.close_line();
+}
+
+}  // namespace binlog

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "transform/filter/config.h"
+#include "transform/filter/reshaper.h"
+#include "transform/filter/row_selector.h"
+
+namespace binlog {
+
+// What one version of the config does to one version of an admitted table.
+class TablePlan {
+ public:
+  // Throws Error.
+  TablePlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
+            std::optional<TableSchema> schema);
+  TablePlan(const TablePlan&) = delete;
+  TablePlan& operator=(const TablePlan&) = delete;
+
+  const FilterSettings& settings() const { return settings_; }
+  const TableName& new_name() const { return new_name_; }
+  bool is_merged() const { return is_merged_; }
+
+  // Each of these appends the lines that take the place of one, with their line ends.
+  void append_schema(Buffer& out, const Record& schema) const;
+  // `is_strict` is as RowSelector has it.
+  void append_row(Buffer& out, const Record& row, bool is_strict);
+  void append_ddl(Buffer& out, const Record& ddl) const;
+  void append_other(Buffer& out, const Record& record);
+
+ private:
+  void append_chosen(Buffer& out, const Record& row);
+  void append_renamed(Buffer& out, const Record& record, std::vector<std::string_view> left_out,
+                      std::string_view added) const;
+
+  std::shared_ptr<const FilterConfig> config_;
+  TableName name_;
+  TableName new_name_;
+  bool is_renamed_;
+  bool is_merged_;
+  FilterSettings settings_;
+  std::optional<TableSchema> schema_;
+  std::optional<RowSelector> selector_;
+  std::optional<Reshaper> reshaper_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,2 @@
+find_library(CCTZ cctz REQUIRED)
+binlog_library(USES transform LINKS ${CCTZ})
