@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -107,6 +108,11 @@ std::string read_text_file(const std::string& path, size_t size_limit) {
 void replace_file(const std::string& path, std::string_view content) {
   const std::string draft = path + ".tmp";
   const FileDescriptor file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  // Else a change made with sudo would lock the file's usual writer out.
+  if (struct stat old{}; stat(path.c_str(), &old) == 0) {
+    const bool is_kept = fchown(file.get(), old.st_uid, old.st_gid) == 0;
+    fchmod(file.get(), old.st_mode & (is_kept ? 0666 : 0600));
+  }
   write_all(file.get(), content, draft);
   if (fsync(file.get()) != 0) throw_errno("sync " + draft);
   if (std::rename(draft.c_str(), path.c_str()) != 0) throw_errno("replace " + path);

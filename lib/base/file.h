@@ -44,6 +44,7 @@ std::string read_file(const std::string& path, size_t size_limit);
 std::string read_text_file(const std::string& path, size_t size_limit);
 
 // Durable, and atomic: a crash leaves the old content or the new. One writer a path.
+// A file that exists keeps its owner and mode.
 void replace_file(const std::string& path, std::string_view content);
 // Makes the creation, renaming or removal of `path` durable.
 void sync_parent_folder(const std::string& path);

@@ -75,6 +75,9 @@ void parse_flags(const std::list<Flag>& flags, std::vector<std::string> argument
   std::reverse(arguments.begin(), arguments.end());
   try {
     app.parse(arguments);
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string cause = error.what();
+    throw UsageError{cause.substr(0, cause.find(':')) + " needs a value"};
   } catch (const CLI::ParseError& error) {
     throw UsageError{error.what()};
   }

@@ -49,6 +49,14 @@ std::optional<MarkReader::Line> MarkReader::next() {
   return Line{line.empty() ? line : text};
 }
 
+Mark MarkReader::parse(const Record& mark) const {
+  try {
+    return Mark::of(mark);
+  } catch (const Error& error) {
+    throw error.at(place());
+  }
+}
+
 const Record* MarkReader::mark_in(std::string_view line, bool is_whole) {
   constexpr std::string_view kStart = R"({"op":")";
   constexpr std::string_view kMarkStart = R"({"op":"mark")";

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "stream/mark.h"
 #include "stream/record_parser.h"
 
 namespace binlog {
@@ -27,6 +28,8 @@ class MarkReader {
   // The next whole line of what was read; it lasts until the next call. Half a line at the end,
   // as a killed writer leaves it, is dropped. Throws Error on a damaged mark.
   std::optional<Line> next();
+  // Mark::of, with the place in its errors.
+  Mark parse(const Record& mark) const;
 
   // Of the last line: "stdin:17".
   std::string place() const;
