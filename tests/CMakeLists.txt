@@ -16,6 +16,9 @@ if(BINLOG_TESTS)
     target_link_libraries(${folder}_test PRIVATE binlog_${folder} GTest::gmock GTest::gtest_main)
     add_test(NAME ${folder} COMMAND ${folder}_test WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endforeach()
+
+  add_executable(stand-in-source helpers/stand_in_source.cpp)
+  target_link_libraries(stand-in-source PRIVATE binlog_cli binlog_checkpoint)
 endif()
 
 if(BINLOG_FUZZ)

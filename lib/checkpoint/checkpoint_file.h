@@ -8,7 +8,7 @@
 namespace binlog {
 
 // A checkpoint file as it was at construction: a header of one disk sector, then a log of
-// changes. binlog-checkpoint(5) has the format. Readers need no lock. Damage throws Error.
+// changes. binlog-checkpoint(7) has the format. Readers need no lock. Damage throws Error.
 class CheckpointFile {
  public:
   // A file that does not exist is an empty checkpoint.

@@ -32,7 +32,7 @@ bool Committer::drain() {
       input_.fill();
       while (const std::optional<MarkReader::Line> line = input_.next()) {
         if (line->mark != nullptr) {
-          take(Mark::of(*line->mark));
+          take(input_.parse(*line->mark));
         } else if (!line->text.empty()) {
           output_.write(line->text);
           saw_lines_ = has_unsynced_output_ = true;

@@ -23,11 +23,14 @@ constexpr off_t kTurnsByte = 1;  // Guards Turns, and every attempt at the flock
 constexpr off_t kFirstTurnByte = 2;
 // How much later than its source a `commit` may start and still be waited for.
 constexpr Duration kCommitHeadStart{500};
+// How long a refused source's `commit` may take to ask why its input is empty.
+constexpr UnixMicros kRefusalLife = 5 * kMicrosPerSecond;
 
 // They mean nothing once all their users are gone, so they are never synced.
 struct Turns {
   off_t current = 0;
   uint64_t refused_sources = 0;
+  UnixMicros last_refusal = 0;
 };
 
 FileDescriptor open_lock_file(const std::string& path) {
@@ -164,11 +167,13 @@ std::unique_ptr<Lease> try_lead_file(const std::string& path, CheckpointStore::R
   if (gate.is_attended() || !try_flock(lock.get(), LOCK_EX)) {
     if (is_source) {
       ++gate.turns.refused_sources;
+      gate.turns.last_refusal = now_micros();
       gate.save();
     }
     return nullptr;
   }
-  gate.turns = {.current = gate.turns.current + 1};
+  ++gate.turns.current;
+  if (now_micros() - gate.turns.last_refusal > kRefusalLife) gate.turns.refused_sources = 0;
   gate.save();
   sign_lock(lock.get(), path + ".lock");
   return std::make_unique<FileLease>(path, std::move(lock), is_source && writes_to_a_pipe());

@@ -1,0 +1,44 @@
+# Lines of the stream for scripts that stand in for a source. Exported, so that any bash has them.
+
+export PATH=$BINLOG_BIN/../tests:$PATH
+
+# mark N OFFSET [MEMBERS], of the run $RUN.
+mark() {
+  printf '{"op":"mark","format":1,"run":"%s","n":%d,"pos":"binlog.000001:%d"%s}\n' \
+    "${RUN:-a}" "$1" "$2" "${3:+,$3}"
+}
+
+# Of a source that resumed from $REVISION at $OFFSET or, under run, from what it was handed.
+first_mark() {
+  if [[ -z ${REVISION-} && -n ${BINLOG_RESUME-} ]]; then
+    read -r REVISION OFFSET < <(jq -r '"\(.revision) \(.pos // ":4" | split(":")[1])"' "$BINLOG_RESUME")
+  fi
+  mark 0 "${OFFSET:-4}" "\"resumed\":${REVISION:-0}"
+}
+
+# last_mark N OFFSET
+last_mark() { mark "$1" "$2" '"end":true'; }
+
+# insert_line ID [TABLE], in the database shop.
+insert_line() {
+  printf '{"op":"insert","db":"shop","table":"%s","key":{"id":%d},"after":{"id":%d}}\n' \
+    "${2:-orders}" "$1" "$1"
+}
+
+# Waits for a file, by which a test lets a script go on.
+await() { until [[ -e $1 ]]; do sleep 0.02; done; }
+
+export -f mark first_mark last_mark insert_line await
+
+# stored FILTER: jq's view of the checkpoint c.
+stored() { binlog-ckpt show c --json --state | jq -rc "$1"; }
+is_stored_at() { [[ $(stored .pos) == "binlog.000001:$1" ]]; }
+has_lines() { (($(wc -l <"$2") >= $1)); }
+
+# assert_exits STATUS PID, of a process that this shell started.
+assert_exits() {
+  local got=0
+  wait_until is_gone "$2"
+  wait "$2" || got=$?
+  assert_equal "exit status $got" "exit status $1"
+}
