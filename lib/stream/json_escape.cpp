@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 
 namespace binlog::json_escape {
 namespace {
@@ -52,7 +53,7 @@ struct Escaper {
 
 #ifdef __x86_64__
 [[gnu::target("avx2")]] Escaper take_wide_blocks(Escaper text) {
-  constexpr ptrdiff_t kSize = sizeof(__m256i);
+  constexpr std::ptrdiff_t kSize = sizeof(__m256i);
   __m256i seen = _mm256_setzero_si256();
   while (text.end - text.next >= kSize) {
     const __m256i block = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(text.next));
@@ -75,7 +76,7 @@ struct Escaper {
 #endif
 
 Escaper take_all(Escaper text) {
-  constexpr ptrdiff_t kSize = sizeof(Block);
+  constexpr std::ptrdiff_t kSize = sizeof(Block);
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) text = take_wide_blocks(text);
 #endif

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from random_values import random_case
 from replay import differences, parse_stream
 from servers import BIN, FLAVOURS, ROOT, Server, running_server
 from stored_values import quote_name
@@ -19,12 +20,11 @@ from stored_values import quote_name
 LIST_DATABASES = r"SHOW DATABASES LIKE 'case\_%'"
 
 
-def applies_to(case: Path, flavour: str) -> bool:
-    return bool(re.search(rf"(?m)^-- servers:.*\b{flavour}\b", case.read_text()))
+def applies_to(script: str, flavour: str) -> bool:
+    return bool(re.search(rf"(?m)^-- servers:.*\b{flavour}\b", script))
 
 
-def case_faults(server: Server, case: Path, snapshot: bool) -> list[str]:
-    script = case.read_text()
+def case_faults(server: Server, script: str, snapshot: bool) -> list[str]:
     start = server.position()
     try:
         server.sql(f"CREATE DATABASE case_main CHARACTER SET utf8mb4; USE case_main;\n{script}")
@@ -51,20 +51,26 @@ def main() -> int:
     parser.add_argument("cases", nargs="*", type=Path, help="default: all of tests/cases")
     parser.add_argument("--full-metadata", action="store_true", help="log column names")
     parser.add_argument("--snapshot", action="store_true", help="check binlog-snapshot instead")
+    parser.add_argument("--seeds", type=int, default=1, help="how many cases of random values")
     arguments = parser.parse_args()
 
-    cases = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
-    cases = [case for case in cases if applies_to(case, arguments.flavour)]
+    paths = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
+    scripts = {path.name: path.read_text() for path in paths}
+    cases = {name: text for name, text in scripts.items() if applies_to(text, arguments.flavour)}
+    for seed in range(arguments.seeds):
+        cases[f"random values, seed {seed}"] = random_case(arguments.flavour, seed)
     # Each case makes and drops tables, and most of the time for that would go on the disk.
     options = ["--innodb-file-per-table=OFF", "--innodb-doublewrite=OFF"]
     options += ["--binlog-row-metadata=FULL"] * arguments.full_metadata
+    if arguments.flavour == "mysql57":  # With GTIDs it refuses CREATE TABLE ... SELECT.
+        options += ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]
     failed = 0
     with running_server(arguments.flavour, options) as server:
-        for case in cases:
-            faults = case_faults(server, case, arguments.snapshot)
+        for name, script in cases.items():
+            faults = case_faults(server, script, arguments.snapshot)
             failed += bool(faults)
             for fault in faults[:5]:
-                print(f"{case.name}: {fault}", flush=True)
+                print(f"{name}: {fault}", flush=True)
     print(f"{len(cases) - failed} passed, {failed} failed")
     return 0 if cases and not failed else 1
 
