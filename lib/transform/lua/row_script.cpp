@@ -1,0 +1,135 @@
+#include "transform/lua/row_script.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "transform/lua/change_table.h"
+#include "transform/lua/interpreter.h"
+#include "transform/rules/rule.h"
+
+namespace binlog {
+namespace {
+
+// A script that has run once, and the global function that it left.
+struct ScriptFunction {
+  ScriptFunction(std::string script_path, std::string function_name, const ScriptLimits& limits)
+      : path{std::move(script_path)}, name{std::move(function_name)}, interpreter{limits} {
+    const int script = interpreter.compile(path, read_script_file(path).text);
+    interpreter.run(path, nullptr, [&](lua_State* lua) {
+      lua_rawgeti(lua, LUA_REGISTRYINDEX, script);
+      lua_call(lua, 0, 0);
+      if (lua_getglobal(lua, name.c_str()) != LUA_TFUNCTION) {
+        throw Error{fmt::format("the script defines no global function {}", name)};
+      }
+      function = luaL_ref(lua, LUA_REGISTRYINDEX);
+    });
+  }
+
+  void push(lua_State* lua) const { lua_rawgeti(lua, LUA_REGISTRYINDEX, function); }
+
+  std::string path;
+  std::string name;
+  Interpreter interpreter;
+  int function = LUA_NOREF;
+};
+
+// Leaves on the stack just the changes that transform() returned, as values or in a list.
+void spread_results(lua_State* lua) {
+  // Dropping every row for a forgotten `return` would go unnoticed.
+  if (lua_gettop(lua) == 0) {
+    throw Error{"transform returned nothing: return the change to keep it, or nil to drop it"};
+  }
+  if (lua_gettop(lua) == 1 && lua_istable(lua, 1)) {
+    const auto count = static_cast<int>(lua_rawlen(lua, 1));
+    luaL_checkstack(lua, count + 2, "transform returned too many changes");
+    lua_pushnil(lua);
+    const bool is_list = count > 0 || lua_next(lua, 1) == 0;
+    lua_settop(lua, 1);
+    for (int i = 1; i <= count; ++i) lua_rawgeti(lua, 1, i);
+    if (is_list) lua_remove(lua, 1);
+  }
+  for (int i = lua_gettop(lua); i > 0; --i) {
+    if (!lua_toboolean(lua, i)) {
+      lua_remove(lua, i);
+    } else if (!lua_istable(lua, i)) {
+      throw Error{fmt::format("transform returned a {}, not a change", luaL_typename(lua, i))};
+    }
+  }
+}
+
+}  // namespace
+
+struct RowScript::Parts : ScriptFunction {
+  using ScriptFunction::ScriptFunction;
+
+  void transform(lua_State* lua, const Record& row, Buffer& out) {
+    push(lua);
+    push_change(lua, row);
+    lua_call(lua, 1, LUA_MULTRET);
+    spread_results(lua);
+    const size_t start = out.size();
+    for (int i = 1, count = lua_gettop(lua); i <= count; ++i) {
+      writer.append(out, lua, i, row, count > 1 ? std::optional<size_t>{i - 1} : std::nullopt);
+      interpreter.require_memory(out.size() - start);
+    }
+  }
+
+  ChangeWriter writer;
+};
+
+RowScript::RowScript(const std::string& path, const ScriptLimits& limits)
+    : parts_{std::make_unique<Parts>(path, "transform", limits)} {}
+
+RowScript::~RowScript() = default;
+
+void RowScript::apply(const Record& record, Buffer& out) {
+  if (!is_row(record.op)) {
+    if (record.op == Op::kSchema) parts_->writer.shapes().learn(record);
+    out.append(record.line);
+    return out.append('\n');
+  }
+  const size_t start = out.size();
+  try {
+    parts_->interpreter.run(parts_->path, &record,
+                            [&](lua_State* lua) { parts_->transform(lua, record, out); });
+  } catch (const Error&) {
+    out.truncate(start);
+    parts_->writer.shapes().forget_announcements();
+    throw;
+  }
+}
+
+struct RowFunction::Parts : ScriptFunction {
+  using ScriptFunction::ScriptFunction;
+
+  Buffer result;
+};
+
+RowFunction::RowFunction(const std::string& path, const std::string& name,
+                         const ScriptLimits& limits)
+    : parts_{std::make_unique<Parts>(path, name, limits)} {}
+
+RowFunction::~RowFunction() = default;
+
+std::string_view RowFunction::call(const Record& record, JsonValue row) {
+  Buffer& result = parts_->result;
+  result.clear();
+  parts_->interpreter.run(parts_->path, &record, [&](lua_State* lua) {
+    parts_->push(lua);
+    push_json(lua, row, NullAs::kSentinel);
+    push_text(lua, record.db);
+    push_text(lua, record.table);
+    lua_call(lua, 3, 1);
+    if (lua_type(lua, 1) == LUA_TNUMBER) {
+      append_lua_number(result, lua, 1, NumberStyle::kPlain);
+    } else if (lua_type(lua, 1) == LUA_TSTRING) {
+      result.append(text_at(lua, 1));
+    } else {
+      throw Error{fmt::format("{} returned {}, not a string or a number", parts_->name,
+                              is_null_at(lua, 1) ? "null" : luaL_typename(lua, 1))};
+    }
+  });
+  return result.view();
+}
+
+}  // namespace binlog
