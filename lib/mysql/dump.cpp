@@ -61,7 +61,10 @@ Dump::Dump(const ConnectionOptions& options, const DumpRequest& request)
   const Dialect& dialect = connection_.dialect();
   const uint32_t server_id = request.server_id != 0 ? request.server_id : random_server_id();
   uint16_t flags = 0;
-  if (dialect.mariadb && request.wants_annotations) flags = kMariadbSendAnnotations;
+  // From 11.4 offsets are found by adding up sizes, so no event may be left out.
+  if (dialect.mariadb && (request.wants_annotations || dialect.version >= 110400)) {
+    flags = kMariadbSendAnnotations;
+  }
   if (!dialect.mariadb && dialect.version >= 80028) flags = kMysqlHeartbeatV2;
 
   Buffer packet;

@@ -50,6 +50,11 @@ std::string Server::variable(std::string_view name) {
   }
 }
 
+UnixMicros Server::clock() {
+  const char* sql = "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
+  return static_cast<UnixMicros>(number_in(connection_.query(sql).at(0).at(0)));
+}
+
 std::vector<LogFile> Server::logs() {
   std::vector<LogFile> files;
   for (const Connection::Row& row : connection_.query("SHOW BINARY LOGS")) {

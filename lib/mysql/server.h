@@ -38,6 +38,7 @@ class Server {
   bool has_gtids() const { return has_gtids_; }
   // Empty if the server has no global variable of that name.
   std::string variable(std::string_view name);
+  UnixMicros clock();
 
   // Oldest first.
   std::vector<LogFile> logs();

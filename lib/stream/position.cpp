@@ -11,7 +11,7 @@
 namespace binlog {
 namespace {
 
-std::optional<uint64_t> file_number(std::string_view file) {
+std::optional<uint64_t> number_of_file(std::string_view file) {
   const size_t dot = file.rfind('.');
   return dot == std::string_view::npos ? std::nullopt
                                        : parse_integer<uint64_t>(file.substr(dot + 1));
@@ -38,9 +38,16 @@ std::optional<FilePosition> FilePosition::parse(std::string_view text) {
 
 std::string FilePosition::text() const { return fmt::format("{}:{}", file, offset); }
 
+std::optional<uint64_t> FilePosition::file_number() const { return number_of_file(file); }
+
+bool FilePosition::is_in_series_of(const FilePosition& other) const {
+  return file_number() && other.file_number() &&
+         file.compare(0, file.rfind('.'), other.file, 0, other.file.rfind('.')) == 0;
+}
+
 std::weak_ordering FilePosition::operator<=>(const FilePosition& other) const {
   if (file == other.file) return offset <=> other.offset;
-  return std::tuple{file_number(file), file} <=> std::tuple{file_number(other.file), other.file};
+  return std::tuple{file_number(), file} <=> std::tuple{other.file_number(), other.file};
 }
 
 std::string Position::text() const {
@@ -63,7 +70,7 @@ Bound Bound::parse(std::string_view text) {
   if (looks_like_time(text)) return {.kind = Kind::kTime, .time = parse_time(text)};
   if (const auto offset = parse_integer<uint64_t>(text)) return {Kind::kFile, {"", *offset}};
   if (const auto position = FilePosition::parse(text)) return {Kind::kFile, *position};
-  if (file_number(text)) return {Kind::kFile, {std::string{text}}};
+  if (number_of_file(text)) return {Kind::kFile, {std::string{text}}};
   throw UsageError{fmt::format("'{}' is not a position", excerpt(text)),
                    "write now, earliest, binlog.000042:940, gtid:SET, '2026-01-05 10:00' or -2h"};
 }

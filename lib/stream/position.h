@@ -20,6 +20,11 @@ struct FilePosition {
   static std::optional<FilePosition> parse(std::string_view text);
   std::string text() const;
 
+  // 42 of "binlog.000042".
+  std::optional<uint64_t> file_number() const;
+  // Whether the two files' names differ in their numbers at most.
+  bool is_in_series_of(const FilePosition& other) const;
+
   bool operator==(const FilePosition&) const = default;
   // By the file's number, so that binlog.1000000 follows binlog.999999.
   std::weak_ordering operator<=>(const FilePosition& other) const;

@@ -1,0 +1,150 @@
+#include "source/file_log.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "decode/event_frame.h"
+#include "mysql/socket_wait.h"
+#include "stream/json_text.h"
+
+namespace binlog {
+namespace {
+
+constexpr size_t kFileReadSize = 256 << 10;
+constexpr const char* kEncryptedRemedy =
+    "read it through its server, which decrypts it: give -h, and --from FILE";
+
+}  // namespace
+
+std::string log_name_of(const std::string& path) {
+  if (path == "-") return "stdin";
+  std::string name = path.substr(path.rfind('/') + 1);
+  if (name.ends_with(".zst")) name.resize(name.size() - 4);
+  if (!is_valid_utf8(name)) throw UsageError{"a file's name is not UTF-8", "rename the file"};
+  return name;
+}
+
+FileLog::FileLog(std::vector<std::string> paths, bool folds_names, IdleAction idle)
+    : paths_{std::move(paths)}, idle_{std::move(idle)} {
+  format_.dialect.folds_names = folds_names;
+  for (size_t i = 1; i < paths_.size(); ++i) {
+    const FilePosition earlier{log_name_of(paths_[i - 1])};
+    const FilePosition later{log_name_of(paths_[i])};
+    if (later.is_in_series_of(earlier) && later.file_number() != *earlier.file_number() + 1) {
+      throw UsageError{fmt::format("{} does not follow {}", later.file, earlier.file),
+                       "give every file of the range, in order, or read each on its own"};
+    }
+  }
+}
+
+const Event* FileLog::next() {
+  while (!input_ || !fill(Event::kHeaderSize)) {
+    if (input_) end_file();
+    if (!open_next_input()) return nullptr;
+  }
+  // As a time the magic number is a second of 2028, so only a closed file can be followed by it.
+  if (has_closing_event_ && unread().starts_with(kBinlogMagic)) [[unlikely]] {
+    end_.file = announced_name_.empty() ? end_.file + "+" : announced_name_;
+    begin_file();
+  }
+  start_.offset = offset_;
+  read_whole_event();
+  offset_ += event_.size;
+  end_.offset = offset_;
+  if (event_.type <= EventType::kFormatDescription || has_closing_event_ ||
+      event_.type == EventType::kStartEncryption) {
+    note_framing();
+  }
+  return &event_;
+}
+
+void FileLog::read_whole_event() {
+  const auto damaged = [this](const Error& error) {
+    return Error{error.what(), "the file is damaged: copy it again, or read it from a replica"}.at(
+        start_.text());
+  };
+  size_t size = 0;
+  try {
+    size = read_event_header(unread()).size;
+  } catch (const Error& error) {
+    throw damaged(error);
+  }
+  if (!fill(size)) fail_as_cut_short();
+  try {
+    event_ = read_event(unread().substr(0, size), format_);
+  } catch (const Error& error) {
+    throw damaged(error);
+  }
+  consumed_ += size;
+}
+
+void FileLog::note_framing() {
+  if (event_.type == EventType::kStartEncryption) {
+    throw Error{start_.file + " is encrypted", kEncryptedRemedy};
+  }
+  if (start_.offset == kBinlogMagic.size()) is_in_use_ = (event_.flags & kFileInUse) != 0;
+  // A relay log has its source's rotate events in the middle.
+  if (has_closing_event_) end_.file = start_.file;
+  has_closing_event_ = event_.type == EventType::kRotate || event_.type == EventType::kStop;
+  if (event_.type != EventType::kRotate) return;
+  const FilePosition target = read_rotate(event_);
+  announced_name_ = target.file;
+  if (target.is_in_series_of(start_) && target > start_ && !fill(1)) end_ = target;
+}
+
+bool FileLog::read_more(size_t size) {
+  window_.drop_front(std::exchange(consumed_, 0));
+  while (window_.size() < size) {
+    for (Duration pause{0}; idle_ && !input_->wait(pause); pause = idle_()) {
+      if (stop_requested()) throw Interrupted{};
+    }
+    if (!input_->read(window_, kFileReadSize)) return false;
+  }
+  return true;
+}
+
+bool FileLog::open_next_input() {
+  input_.reset();
+  if (opened_ == paths_.size()) return false;
+  const std::string& path = paths_[opened_++];
+  input_.emplace(path);
+  window_.clear();
+  consumed_ = 0;
+  end_.file = log_name_of(path);
+  begin_file();
+  return true;
+}
+
+void FileLog::begin_file() {
+  start_ = {end_.file, 0};
+  has_closing_event_ = false;
+  announced_name_.clear();
+  const bool has_header = fill(kBinlogMagic.size() + Event::kHeaderSize);
+  if (unread().starts_with(kEncryptedBinlogMagic)) {
+    throw Error{start_.file + " is encrypted", kEncryptedRemedy};
+  }
+  if (!kBinlogMagic.starts_with(unread().substr(0, kBinlogMagic.size()))) {
+    throw Error{start_.file + " is not a binlog",
+                "give the server's own files, plain or zstd, and not the index or a text dump"};
+  }
+  if (!has_header) fail_as_cut_short();
+  offset_ = kBinlogMagic.size();
+  consumed_ += offset_;
+  constexpr size_t kTypeOffset = 4;
+  if (static_cast<EventType>(unread()[kTypeOffset]) != EventType::kFormatDescription) {
+    throw Error{start_.file + " does not begin with a format description",
+                "it is damaged, or from a server older than MySQL 5.0"};
+  }
+}
+
+void FileLog::end_file() const {
+  if (!unread().empty() || !(has_closing_event_ || is_in_use_)) fail_as_cut_short();
+}
+
+void FileLog::fail_as_cut_short() const {
+  const uint64_t size = (start_.offset == 0 ? 0 : offset_) + unread().size();
+  throw Error{fmt::format("{} is cut short at {} bytes", start_.file, size),
+              "copy it again; if a server is writing it, read from the server"};
+}
+
+}  // namespace binlog

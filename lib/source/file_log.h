@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/input_file.h"
+#include "source/event_source.h"
+
+namespace binlog {
+
+// What positions call the file at `path`: its base name, without ".zst".
+std::string log_name_of(const std::string& path);
+
+// Binlog files, one after another. "-" is stdin, which may hold several.
+class FileLog : public EventSource {
+ public:
+  // Runs when a pipe has nothing ready, and returns how long to wait before running it again.
+  using IdleAction = std::function<Duration()>;
+
+  // Throws UsageError if the names show that a file is missing or out of order.
+  FileLog(std::vector<std::string> paths, bool folds_names, IdleAction idle = {});
+
+  // Throws Interrupted if a stop is requested while it waits.
+  const Event* next() override;
+
+ private:
+  std::string_view unread() const { return window_.view().substr(consumed_); }
+  // False if the input ends first.
+  bool fill(size_t size) { return window_.size() - consumed_ >= size || read_more(size); }
+  bool read_more(size_t size);
+  bool open_next_input();
+  void begin_file();
+  void end_file() const;
+  void read_whole_event();
+  void note_framing();
+  [[noreturn]] void fail_as_cut_short() const;
+
+  std::vector<std::string> paths_;
+  size_t opened_ = 0;
+  IdleAction idle_;
+  std::optional<InputFile> input_;
+  Buffer window_;
+  size_t consumed_ = 0;
+  uint64_t offset_ = 0;  // Of the next event.
+  bool is_in_use_ = false;
+  bool has_closing_event_ = false;
+  std::string announced_name_;  // By the last rotate event.
+};
+
+}  // namespace binlog
