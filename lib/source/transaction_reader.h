@@ -16,6 +16,10 @@ class TransactionReader {
  public:
   enum class Holds : uint8_t { kStatements, kRows, kRowsAndTheirSql };
 
+  static Holds holding_rows(bool with_sql) {
+    return with_sql ? Holds::kRowsAndTheirSql : Holds::kRows;
+  }
+
   TransactionReader(EventSource& source, Holds holds) : source_{source}, holds_{holds} {}
 
   // Null at the end of the source. It lasts until the next call.

@@ -1,0 +1,187 @@
+#include "source/change_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "schema/sql_lexer.h"
+#include "stream/json_text.h"
+
+namespace binlog {
+
+void ChangeWriter::write(const Transaction& transaction, const HeldEvents& events,
+                         const LogFormat& format) {
+  transaction_ = &transaction;
+  format_ = &format;
+  context_ = {};
+  identity_.clear();
+  thread_id_.reset();
+  client_charset_ = nullptr;
+  has_lines_ = false;
+  rows_by_table_.clear();
+  tables_.begin_transaction();
+  events.for_each([this](const Event& event) {
+    if (is_rows_event(event.type)) {
+      write_rows(event);
+    } else if (event.type == EventType::kTableMap) {
+      tables_.take_map(event, *format_);
+    } else if (is_query_event(event.type)) {
+      write_statement(event);
+    } else if (options_.writes_queries) {
+      set_query(read_rows_query(event));
+    }
+  });
+  if (options_.writes_commits && has_lines_) write_commit();
+}
+
+void ChangeWriter::skip(const Transaction& transaction) {
+  transaction.events.for_each([&](const Event& event) {
+    if (!is_query_event(event.type)) return;
+    const QueryEvent query = read_query(event, *transaction.format, scratch_);
+    if (Control::of(query.statement.sql).kind == Control::Kind::kNone) {
+      schemas_.apply(query.statement);
+    }
+  });
+  tables_.invalidate();
+}
+
+std::string_view ChangeWriter::identity() {
+  if (!identity_.empty()) return identity_.view();
+  const Transaction& transaction = *transaction_;
+  if (file_ != transaction.start.file) {
+    file_ = transaction.start.file;
+    file_json_ = json_string(file_ + ":");
+    file_json_.pop_back();
+  }
+  identity_.append(R"(,"ts":")");
+  identity_.commit(write_time(identity_.room(kLongestTimeText), transaction.time));
+  identity_.append(R"(","pos":)");
+  identity_.append(file_json_);
+  append_integer(identity_, transaction.start.offset);
+  if (transaction.has_gtid) {
+    identity_.append(R"(","gtid":")");
+    transaction.gtid.append_to(identity_);
+  }
+  identity_.append(R"(","server_id":)");
+  append_integer(identity_, transaction.server_id);
+  return identity_.view();
+}
+
+void ChangeWriter::write_rows(const Event& event) {
+  MappedTables::Entry* table = tables_.table_of(event, *format_);
+  if (table == nullptr) return;
+  if (!table->is_followed) {
+    try {
+      context_.seq += count_rows(event, *format_, table->map).value_or(1);
+    } catch (const Error&) {
+      ++context_.seq;  // What is wrong with a table that nobody follows must not stop the rest.
+    }
+    return;
+  }
+  if (!table->decoder) tables_.prepare(*table, *transaction_, out_.buffer());
+  context_.identity = identity();
+  const size_t lines = table->decoder->write_rows(event, *format_, context_, out_.buffer());
+  if (options_.writes_commits && lines > 0) {
+    rows_by_table_[table->map.name] += lines;
+    has_lines_ = true;
+  }
+  out_.flush_if_full();
+}
+
+void ChangeWriter::set_query(std::string_view sql) {
+  // Each row repeats it, and a bulk INSERT would else take its size squared.
+  constexpr size_t kLongestQuery = 16 << 10;
+  trailer_.clear();
+  if (thread_id_) trailer_.append(fmt::format(R"(,"thread_id":{})", *thread_id_));
+  if (!sql.empty()) {
+    trailer_.append(R"(,"query":)");
+    append_json_string(trailer_, sql_text_to_utf8(sql.substr(0, kLongestQuery), client_charset_));
+    if (sql.size() > kLongestQuery) trailer_.append(R"(,"query_cut":true)");
+  }
+  context_.trailer = trailer_.view();
+}
+
+void ChangeWriter::write_statement(const Event& event) {
+  const QueryEvent query = read_query(event, *format_, scratch_);
+  if (options_.writes_queries) {
+    thread_id_ = query.thread_id;
+    client_charset_ = query.statement.client_charset;
+    set_query({});
+  }
+  if (Control::of(query.statement.sql).kind != Control::Kind::kNone) return;
+
+  const StatementSummary summary = schemas_.apply(query.statement);
+  if (summary.kind == StatementSummary::Kind::kDml) judge_dml(summary.written);
+  if (summary.kind == StatementSummary::Kind::kIgnored) return;
+  tables_.invalidate();
+  for (const DdlEffect& effect : summary.effects) {
+    const bool renames = effect.kind == DdlKind::kRename;
+    if (options_.tables.matches(effect.name) || (renames && options_.tables.matches(effect.to))) {
+      write_ddl(query.statement, effect);
+    }
+    if (renames || effect.kind == DdlKind::kCreate) {
+      tables_.forget_schema_line(renames ? effect.to : effect.name);
+    }
+    ++context_.seq;
+  }
+}
+
+void ChangeWriter::write_ddl(const Statement& statement, const DdlEffect& effect) {
+  Buffer& out = out_.buffer();
+  JsonObject line{out};
+  line.text("op", "ddl").text("db", effect.name.db);
+  if (!effect.name.table.empty()) line.text("table", effect.name.table);
+  out.append(identity());
+  line.number("seq", context_.seq).text("kind", ddl_kind_name(effect.kind));
+  if (effect.kind == DdlKind::kRename) {
+    JsonObject{line.member("to")}.text("db", effect.to.db).text("table", effect.to.table).close();
+  }
+  if (effect.unlogged_rows) line.boolean("unlogged_rows", true);
+  line.text("default_db", statement.default_db)
+      .text("sql_mode", sql_mode_text(statement.sql_mode, statement.dialect))
+      .text("sql", sql_text_to_utf8(statement.sql, statement.client_charset));
+  out.append(context_.trailer);
+  line.close_line();
+  has_lines_ = true;
+  out_.flush_if_full();
+}
+
+// The statement's text is never quoted: it may hold what a later stage would have masked.
+void ChangeWriter::judge_dml(const std::vector<TableName>& written) const {
+  const auto followed = std::ranges::find_if(
+      written, [this](const TableName& name) { return options_.tables.matches(name); });
+  const std::string remedy = "set binlog_format=ROW, on the server and in every session";
+  if (!written.empty() && followed == written.end()) {
+    log_warning_once("changes to tables that are not followed are logged as statements; what their "
+                     "triggers and functions do to other tables cannot be seen",
+                     remedy);
+    return;
+  }
+  const std::string cause =
+      fmt::format("a change to {} is logged as a statement, without its rows",
+                  written.empty() ? "unknown tables" : followed->text());
+  if (!options_.allows_statements) {
+    throw Error{cause, remedy + "; --statements warn goes on without such changes"};
+  }
+  log_warning(fmt::format("{}: {}", transaction_->start.text(), cause));
+}
+
+void ChangeWriter::write_commit() {
+  Buffer& out = out_.buffer();
+  JsonObject line{out};
+  line.text("op", "commit");
+  out.append(identity());
+  if (transaction_->xid) line.number("xid", *transaction_->xid);
+  JsonObject rows{line.member("rows")};
+  for (const auto& [name, count] : rows_by_table_) rows.number(name.text(), count);
+  rows.close();
+  const int64_t seconds = transaction_->time / kMicrosPerSecond - transaction_->began;
+  line.number("bytes", transaction_->bytes).number("duration", std::max<int64_t>(seconds, 0));
+  out.append(options_.writes_queries && thread_id_ ? fmt::format(R"(,"thread_id":{})", *thread_id_)
+                                                   : "");
+  line.close_line();
+}
+
+}  // namespace binlog

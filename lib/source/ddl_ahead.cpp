@@ -1,0 +1,92 @@
+#include "source/ddl_ahead.h"
+
+#include <algorithm>
+
+#include "source/server_scan.h"
+
+namespace binlog {
+
+bool DdlAhead::read(Server& server, const Position& from) {
+  const bool goes_on = server_ == server.identity() && from.file && *from.file <= end_;
+  if (!goes_on) *this = {};
+  while (first_ < steps_.size() && steps_[first_].at < *from.file) ++first_;
+
+  const size_t known = steps_.size();
+  const FilePosition end = server.log_end();
+  Buffer scratch;
+  const auto take = [&](const Transaction& transaction) {
+    if (transaction.is_real() && from.file && transaction.start < *from.file) return true;
+    transaction.events.for_each([&](const Event& event) {
+      const QueryEvent query = read_query(event, *transaction.format, scratch);
+      add(transaction.start, query.statement, query.has_ddl_xid);
+    });
+    return true;
+  };
+  const Position start = goes_on ? Position{server_, end_} : from;
+  server_.clear();  // A scan that fails must not be taken up in its middle.
+  scan_log(server, start, end, TransactionReader::Holds::kStatements, take);
+  server_ = server.identity();
+  end_ = end;
+  return steps_.size() > known;
+}
+
+void DdlAhead::add(const FilePosition& at, const Statement& statement, bool has_ddl_xid) {
+  using enum CatalogStep::Action;
+  const ParsedStatement parsed = parse_statement(statement);
+  const bool reshapes = std::ranges::any_of(parsed.summary.effects, &DdlEffect::reshapes);
+  for (const CatalogStep& step : parsed.steps) {
+    if (step.action == kCreateTemporary || step.action == kDropTemporary) continue;
+    if (step.action == kAlter && !reshapes) continue;
+    steps_by_name_[step.name].push_back(steps_.size());
+    if (step.action == kRename) steps_by_name_[step.other].push_back(steps_.size());
+    steps_.push_back({at, step.action, step.name, step.other, step.conditional && !has_ddl_xid});
+  }
+}
+
+size_t DdlAhead::next_step_on(const TableName& name, size_t index) const {
+  const auto found = steps_by_name_.find(name);
+  if (found == steps_by_name_.end()) return steps_.size();
+  const auto next = std::ranges::lower_bound(found->second, index);
+  return next == found->second.end() ? steps_.size() : *next;
+}
+
+DdlAhead::Fate DdlAhead::fate_of(const TableName& name) const {
+  using enum CatalogStep::Action;
+  Fate fate{name};
+  for (size_t index = first_; fate.has_definition(); ++index) {
+    const TableName& present = fate.present_name;
+    index = std::min(next_step_on(present, index), next_step_on({present.db}, index));
+    if (index == steps_.size()) break;
+    const Step& step = steps_[index];
+    if (step.action == kCreate || step.action == kCopy || step.action == kCreateDatabase) {
+      fate.is_yet_to_be_created = !step.may_be_idle;
+    } else if (step.action == kRename && step.name == present) {
+      fate.present_name = step.other;
+    } else if (step.action == kRename) {
+      fate.is_yet_to_be_created = !step.may_be_idle;
+    } else if (step.action != kAlterDatabase) {
+      const bool drops = step.action == kDrop || step.action == kDropDatabase;
+      fate.change = (drops ? "dropped at " : "altered at ") + step.at.text();
+    }
+  }
+  return fate;
+}
+
+bool DdlAhead::leaves_database_alone(const std::string& db) const {
+  for (size_t index = next_step_on({db}, first_); index < steps_.size();
+       index = next_step_on({db}, index + 1)) {
+    const Step& step = steps_[index];
+    if (step.action != CatalogStep::Action::kCreateDatabase || !step.may_be_idle) return false;
+  }
+  return true;
+}
+
+std::set<TableName> DdlAhead::tables() const {
+  std::set<TableName> names;
+  for (const auto& [name, indexes] : steps_by_name_) {
+    if (!name.table.empty() && indexes.back() >= first_) names.insert(name);
+  }
+  return names;
+}
+
+}  // namespace binlog

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mysql/server.h"
+#include "schema/parsed_statement.h"
+
+namespace binlog {
+
+// The DDL between a position and the end of a server's log. It tells whether a table's definition
+// of today holds for rows that were logged before.
+class DdlAhead {
+ public:
+  // What has become of a table.
+  struct Fate {
+    TableName present_name;
+    bool is_yet_to_be_created = false;
+    std::string change;  // If not empty, what has made its definition unknowable, and where.
+
+    bool has_definition() const { return !is_yet_to_be_created && change.empty(); }
+    bool operator==(const Fate&) const = default;
+  };
+
+  // Covers the log from `from`, which never moves back, to its present end. True if there is new DDL.
+  bool read(Server& server, const Position& from);
+
+  Fate fate_of(const TableName& name) const;
+  // Whether today's default character set of `db` held already.
+  bool leaves_database_alone(const std::string& db) const;
+  // The tables that it names; some may be gone by now.
+  std::set<TableName> tables() const;
+
+ private:
+  struct Step {
+    FilePosition at;
+    CatalogStep::Action action;
+    TableName name;
+    TableName other;
+    bool may_be_idle;  // IF NOT EXISTS is logged even when the table does.
+  };
+
+  void add(const FilePosition& at, const Statement& statement, bool has_ddl_xid);
+  // The first step after `index` that names it, or steps_.size().
+  size_t next_step_on(const TableName& name, size_t index) const;
+
+  std::string server_;
+  FilePosition end_;
+  std::vector<Step> steps_;
+  size_t first_ = 0;  // Those before it are behind the position.
+  std::map<TableName, std::vector<size_t>> steps_by_name_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "mysql/server.h"
+#include "schema/state.h"
+#include "source/transaction.h"
+
+namespace binlog {
+
+// The transactions between two bounds, each of them once.
+class Feed {
+ public:
+  Feed() = default;
+  Feed(const Feed&) = delete;
+  virtual ~Feed() = default;
+
+  // Null at the end. It lasts until the next call. Throws Interrupted on a stop request.
+  virtual Transaction* next() = 0;
+  // Says that the last one has been dealt with, which moves the position.
+  virtual void pass(const Transaction& transaction) = 0;
+  // Whether the last one lies before the start: a file has to be read from its top.
+  virtual bool is_before_start() const { return false; }
+  // The server whose log it is, connected; null for files.
+  virtual Server* server() { return nullptr; }
+  // Adds what has changed of that which it needs in order to resume.
+  virtual void add_changes(StatePatch& /*patch*/) {}
+
+  const Position& position() const { return position_; }
+
+ protected:
+  Position position_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,121 @@
+#include "source/file_feed.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "source/locate.h"
+
+namespace binlog {
+namespace {
+
+// A bare offset lies in `usual`.
+std::optional<Bound> bound_in_files(std::optional<Bound> bound, const std::string& usual) {
+  if (!bound || bound->kind == Bound::Kind::kEarliest) return std::nullopt;
+  if (bound->kind == Bound::Kind::kFile) {
+    bound->file.file = log_name_of(bound->file.file.empty() ? usual : bound->file.file);
+  }
+  return bound;
+}
+
+bool is_among(const FilePosition& position, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return path == "-" || log_name_of(path) == position.file;
+  });
+}
+
+}  // namespace
+
+FileFeed::FileFeed(const TailOptions& options, const Position& resumed, FileLog::IdleAction idle)
+    : log_{options.files, options.files_fold_names, std::move(idle)},
+      reader_{log_, TransactionReader::holding_rows(options.writes_queries)},
+      from_{bound_in_files(options.from, options.files.front())},
+      until_{bound_in_files(options.until, options.files.back())},
+      is_resuming_{resumed.is_set()} {
+  if (options.until && options.until->kind == Bound::Kind::kEarliest) {
+    throw UsageError{"nothing comes before --until earliest"};
+  }
+  if (is_resuming_) {
+    position_ = resumed;
+    from_ = resumed.file ? Bound{Bound::Kind::kFile, *resumed.file}
+                         : Bound{.kind = Bound::Kind::kGtids, .gtids = *resumed.gtids};
+  } else if (from_ && from_->kind == Bound::Kind::kNow) {
+    throw UsageError{"files have no --from now", "to follow new changes, read from the server"};
+  }
+  const FilePosition last{log_name_of(options.files.back())};
+  for (const std::optional<Bound>& bound : {from_, until_}) {
+    if (!bound || bound->kind != Bound::Kind::kFile || is_among(bound->file, options.files)) continue;
+    const bool is_later = bound->file.is_in_series_of(last) && bound->file > last;
+    if (is_later && (is_resuming_ || (until_ && bound->file == until_->file))) continue;
+    throw Error{fmt::format("{} is in none of the files given", bound->file.text()),
+                "give that file too, under its own name"};
+  }
+}
+
+Transaction* FileFeed::next() {
+  if (until_ && until_->kind == Bound::Kind::kGtids && seen_.contains(until_->gtids)) return nullptr;
+  if (until_ && until_->kind == Bound::Kind::kFile && reached_.file &&
+      reached_.file->file == until_->file.file && *reached_.file >= until_->file) {
+    return nullptr;  // What follows may be damaged, which is a reason to have given the bound.
+  }
+  Transaction* transaction = reader_.next();
+  if (transaction == nullptr) {
+    report_missed_start();
+    return nullptr;
+  }
+  if (until_ && is_beyond_end(*transaction)) return nullptr;
+  is_before_start_ = false;
+  if (from_) note_start(*transaction);
+  return transaction;
+}
+
+void FileFeed::note_start(const Transaction& transaction) {
+  if (from_->kind == Bound::Kind::kFile) {
+    const FilePosition& from = from_->file;
+    const bool is_comparable = transaction.end.file == from.file || transaction.end.is_in_series_of(from);
+    is_before_start_ = !is_comparable || transaction.end <= from;
+    if (!is_before_start_ && transaction.is_real() && transaction.start < from) {
+      log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
+                             from.text(), transaction.start.text()));
+    }
+    if (transaction.end == from || !is_before_start_) from_.reset();
+  } else if (from_->kind == Bound::Kind::kTime) {
+    is_before_start_ = !transaction.is_real() || !transaction.is_from(from_->time);
+    if (!is_before_start_) from_.reset();
+  } else if (seen_.contains(from_->gtids)) {
+    from_.reset();
+  } else {
+    is_before_start_ = !transaction.has_gtid || (!is_resuming_ && lone_gtid(from_->gtids)) ||
+                       from_->gtids.contains(transaction.gtid);
+  }
+}
+
+bool FileFeed::is_beyond_end(const Transaction& transaction) const {
+  if (until_->kind == Bound::Kind::kTime) {
+    return transaction.is_real() && transaction.is_from(until_->time);
+  }
+  return until_->kind == Bound::Kind::kFile && transaction.start.file == until_->file.file &&
+         transaction.end > until_->file;
+}
+
+void FileFeed::report_missed_start() const {
+  if (!from_ || is_resuming_ || from_->kind == Bound::Kind::kTime) return;
+  if (from_->kind == Bound::Kind::kGtids && seen_.contains(from_->gtids)) return;
+  throw Error{"the files end at " + reached_.text() + ", before the point that --from names",
+              "give the later files too"};
+}
+
+void FileFeed::pass(const Transaction& transaction) {
+  const bool is_counted = from_ || (until_ && until_->kind == Bound::Kind::kGtids);
+  if (is_counted && transaction.earlier_gtids) seen_.add(*transaction.earlier_gtids);
+  if (is_counted && transaction.has_gtid) seen_.add(transaction.gtid);
+  if (is_resuming_ && is_before_start_) {
+    reached_.file = transaction.end;
+    return;
+  }
+  transaction.advance(position_, !is_resuming_);
+  if (from_ || until_) reached_.file = transaction.end;
+}
+
+}  // namespace binlog

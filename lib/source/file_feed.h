@@ -1,0 +1,34 @@
+#pragma once
+
+#include "source/feed.h"
+#include "source/file_log.h"
+#include "source/tail_options.h"
+#include "source/transaction_reader.h"
+
+namespace binlog {
+
+class FileFeed : public Feed {
+ public:
+  // `resumed` wins over options.from, if it is set.
+  FileFeed(const TailOptions& options, const Position& resumed, FileLog::IdleAction idle);
+
+  Transaction* next() override;
+  void pass(const Transaction& transaction) override;
+  bool is_before_start() const override { return is_before_start_; }
+
+ private:
+  void note_start(const Transaction& transaction);
+  bool is_beyond_end(const Transaction& transaction) const;
+  void report_missed_start() const;
+
+  FileLog log_;
+  TransactionReader reader_;
+  std::optional<Bound> from_;  // Until it is reached.
+  std::optional<Bound> until_;
+  bool is_resuming_;
+  bool is_before_start_ = false;
+  Position reached_;  // Differs from the position while that lies ahead.
+  GtidSet seen_;      // Unlike the position's, also where some transactions have no GTID.
+};
+
+}  // namespace binlog

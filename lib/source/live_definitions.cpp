@@ -1,0 +1,81 @@
+#include "source/live_definitions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "schema/letter_case.h"
+
+namespace binlog {
+namespace {
+
+void warn_of_idle_patterns(const Server& server, const TableFilter& filter,
+                           const std::set<TableName>& names) {
+  for (const TablePattern& pattern : filter.included()) {
+    const auto matches = [&](const TableName& name) { return pattern.matches(name.db, name.table); };
+    if (std::ranges::any_of(names, matches)) continue;
+    log_warning(fmt::format("no table of {} matches {} so far", server.address(), pattern.text()),
+                "letter case counts, and the user needs SELECT on a table to see it");
+  }
+}
+
+}  // namespace
+
+void LiveDefinitions::load_followed(Server& server, const Position& at,
+                                    const FollowedTables& followed, bool replaces,
+                                    Catalog& catalog) {
+  const std::vector<Server::Database> databases = server.databases();
+  std::set<TableName> names;
+  for (const Server::Database& database : databases) {
+    if (!followed.matches({database.name})) continue;
+    for (TableName& name : server.tables(database.name)) names.insert(std::move(name));
+  }
+  ahead_.read(server, at);
+  for (const Server::Database& database : databases) {
+    const std::string db = catalog_name({database.name}, server.dialect()).db;
+    if (!catalog.knows_database(db) && ahead_.leaves_database_alone(db)) {
+      catalog.define_database(db, Charset::by_name(database.charset));
+    }
+  }
+  names.merge(ahead_.tables());
+  warn_of_idle_patterns(server, followed.by_flags, names);
+
+  std::set<TableName> wanted;
+  for (const TableName& name : names) {
+    TableName stored = catalog_name(name, server.dialect());
+    if (followed.matches(name) && (replaces || !catalog.find(stored))) {
+      wanted.insert(std::move(stored));
+    }
+  }
+  load(server, at, std::move(wanted), catalog);
+}
+
+void LiveDefinitions::load_table(Server& server, const Position& at, const TableName& name,
+                                 Catalog& catalog) {
+  ahead_.read(server, at);
+  load(server, at, {name}, catalog);
+}
+
+// DDL keeps its lock until it is logged. So a definition shows all DDL that was in the log before
+// it was read, and none that is still not there afterwards; DDL in between means another look.
+void LiveDefinitions::load(Server& server, const Position& at, std::set<TableName> names,
+                           Catalog& catalog) {
+  while (!names.empty()) {
+    std::map<TableName, DdlAhead::Fate> fates;
+    for (const TableName& name : names) {
+      const DdlAhead::Fate& fate = fates[name] = ahead_.fate_of(name);
+      if (fate.has_definition()) {
+        const std::optional<std::string> sql = server.definition(fate.present_name);
+        if (sql) catalog.define_table(name, *sql, server.dialect());
+      } else if (!fate.change.empty() && !catalog.find(name)) {
+        catalog.forget(name, "the server's definition is too new: the table was " + fate.change);
+      }
+    }
+    if (!ahead_.read(server, at)) return;
+    std::erase_if(names, [&](const TableName& name) { return fates[name] == ahead_.fate_of(name); });
+    for (const TableName& name : names) catalog.forget(name);
+  }
+}
+
+}  // namespace binlog

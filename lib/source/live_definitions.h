@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "schema/catalog.h"
+#include "source/ddl_ahead.h"
+#include "source/followed_tables.h"
+
+namespace binlog {
+
+// Fills a catalog from a server with the definitions that held at a position in its log.
+// A table that has been altered since becomes unknown, with that as the reason.
+class LiveDefinitions {
+ public:
+  // Databases, and all followed tables. What the catalog knows is replaced only if `replaces`.
+  void load_followed(Server& server, const Position& at, const FollowedTables& followed,
+                     bool replaces, Catalog& catalog);
+  void load_table(Server& server, const Position& at, const TableName& name, Catalog& catalog);
+
+ private:
+  void load(Server& server, const Position& at, std::set<TableName> names, Catalog& catalog);
+
+  DdlAhead ahead_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,48 @@
+#include "source/mapped_tables.h"
+
+#include <fmt/core.h>
+
+#include "stream/schema_line.h"
+
+namespace binlog {
+
+void MappedTables::begin_transaction() {
+  // A server gives a table a new id whenever it opens it anew.
+  constexpr size_t kMostKept = 1024;
+  if (by_id_.size() > kMostKept) invalidate();
+}
+
+void MappedTables::reset() {
+  invalidate();
+  described_.clear();
+}
+
+void MappedTables::take_map(const Event& event, const LogFormat& format) {
+  Entry& entry = by_id_[read_table_id(event, format)];
+  if (entry.map_bytes == event.body && entry.map.dialect == format.dialect) return;
+  TableMap map = read_table_map(event, format);
+  const bool is_followed = options_.tables.matches(map.name);
+  entry = {std::string{event.body}, std::move(map), is_followed};
+}
+
+MappedTables::Entry* MappedTables::table_of(const Event& rows, const LogFormat& format) {
+  constexpr uint64_t kNoTable = 0xFF'FFFF;
+  const uint64_t id = read_table_id(rows, format);
+  const auto found = by_id_.find(id);
+  if (found != by_id_.end()) return &found->second;
+  if (id == kNoTable) return nullptr;
+  throw Error{fmt::format("no table map introduces table {}, which has rows", id),
+              "the binlog is damaged: copy it again, or read from a replica"};
+}
+
+void MappedTables::prepare(Entry& table, const Transaction& transaction, Buffer& out) {
+  const Table columns = schemas_.table_of(table.map, transaction);
+  table.decoder = std::make_unique<RowDecoder>(table.map, columns, options_.values);
+  if (options_.bare || columns.is_sequence) return;
+  const size_t start = out.size();
+  TableSchema::of(columns).append_to(out);
+  const size_t hash = std::hash<std::string_view>{}(out.view().substr(start));
+  if (std::exchange(described_[columns.name], hash) == hash) out.truncate(start);
+}
+
+}  // namespace binlog

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "decode/row_decoder.h"
+#include "source/schema_tracker.h"
+
+namespace binlog {
+
+// The tables that table map events have introduced. A server repeats a map in every transaction,
+// so what is derived from it is kept for as long as its bytes stay the same and no DDL comes.
+class MappedTables {
+ public:
+  struct Entry {
+    std::string map_bytes;
+    TableMap map;
+    bool is_followed = false;
+    std::unique_ptr<RowDecoder> decoder;  // Made when its first row comes.
+  };
+
+  MappedTables(const TailOptions& options, SchemaTracker& schemas)
+      : options_{options}, schemas_{schemas} {}
+
+  void begin_transaction();
+  void take_map(const Event& event, const LogFormat& format);
+  // Null for an event that only ends a statement.
+  Entry* table_of(const Event& rows, const LogFormat& format);
+  // Makes the decoder, and appends the table's `schema` line unless the stream has it already.
+  void prepare(Entry& table, const Transaction& transaction, Buffer& out);
+
+  // After DDL.
+  void invalidate() { by_id_.clear(); }
+  void forget_schema_line(const TableName& name) { described_.erase(name); }
+  // When the followed tables change.
+  void reset();
+
+ private:
+  const TailOptions& options_;
+  SchemaTracker& schemas_;
+  std::unordered_map<uint64_t, Entry> by_id_;
+  std::map<TableName, size_t> described_;  // The hash of the last `schema` line.
+};
+
+}  // namespace binlog

@@ -1,0 +1,132 @@
+#include "source/schema_tracker.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "schema/letter_case.h"
+
+namespace binlog {
+namespace {
+
+// Each holds a version and a checksum of what the catalog was last loaded from.
+const std::string kScriptEntry = "loaded/schema";
+const std::string kPatternsEntry = "loaded/tables";
+constexpr size_t kLargestSchemaFile = 1 << 30;
+
+}  // namespace
+
+SchemaTracker::SchemaTracker(const TailOptions& options, Feed& feed, State& state)
+    : options_{options}, feed_{feed} {
+  const size_t entries = state.size();
+  catalog_.restore(state);
+  was_restored_ = state.size() < entries;
+  for (const std::string& name : {kScriptEntry, kPatternsEntry}) {
+    auto entry = state.extract(name);
+    if (was_restored_) loaded_from_.insert(std::move(entry));
+  }
+}
+
+bool SchemaTracker::is_new(const std::string& entry, std::string_view source) {
+  const std::string digest =
+      fmt::format("1 {} {:08x}", source.size(), libdeflate_crc32(0, source.data(), source.size()));
+  if (std::exchange(loaded_from_[entry], digest) == digest) return false;
+  changes_[entry] = digest;
+  return true;
+}
+
+void SchemaTracker::load(const Dialect& dialect) {
+  // A script that stays on the command line must not undo the DDL that has been followed since.
+  if (options_.schema_file && !std::exchange(has_read_script_, true)) {
+    const std::string script = read_text_file(*options_.schema_file, kLargestSchemaFile);
+    if (is_new(kScriptEntry, script)) catalog_.load_script(script, *options_.schema_file, dialect);
+  }
+  if (options_.files.empty() && is_new(kPatternsEntry, options_.tables.fingerprint())) {
+    live_.load_followed(*feed_.server(), feed_.position(), options_.tables, !options_.schema_file,
+                        catalog_);
+  }
+}
+
+std::shared_ptr<const Table> SchemaTracker::find_fitting(const TableMap& map,
+                                                         const Transaction& transaction,
+                                                         std::string& problem) {
+  const TableName name = catalog_name(map.name, map.dialect);
+  std::shared_ptr<const Table> known;
+  std::optional<std::string> mismatch;
+  const auto look = [&] {
+    known = catalog_.find(name);
+    mismatch = known ? find_mismatch(map, *known) : std::nullopt;
+    return known && !mismatch;
+  };
+  if (look()) return known;
+  problem = mismatch ? "its known definition does not fit the log: " + *mismatch
+                     : catalog_.why_unknown(name);
+  const bool was_known = known != nullptr;
+  if (!options_.files.empty() || (map.has_names() && !metadata_is_ambiguous(map))) return nullptr;
+
+  Position after = feed_.position();
+  transaction.advance(after, false);
+  catalog_.forget(name, problem);
+  live_.load_table(*feed_.server(), after, name, catalog_);
+  if (look()) {
+    if (was_known) {
+      log_warning(fmt::format("{}: {} was changed by DDL that is not in the log; going on with the "
+                              "server's definition",
+                              transaction.start.text(), map.name.text()));
+    }
+    return known;
+  }
+  if (!was_known) {
+    problem = mismatch ? "the server's definition does not fit the log: " + *mismatch
+                       : catalog_.why_unknown(name);
+  }
+  catalog_.forget(name, problem);
+  return nullptr;
+}
+
+Table SchemaTracker::table_of(const TableMap& map, const Transaction& transaction) {
+  std::string problem;
+  const std::shared_ptr<const Table> known = find_fitting(map, transaction, problem);
+  if (known) warn_of_cascades(*known, map.dialect);
+  if (map.has_names()) return table_from_metadata(map, known.get());
+  if (known) {
+    Table table = *known;
+    table.name = map.name;
+    return table;
+  }
+
+  const bool lacks_grant = problem.empty() && options_.files.empty();
+  if (problem.empty()) {
+    problem = lacks_grant ? "the server does not show the table to this user"
+                          : "the files hold no CREATE TABLE for it";
+  }
+  const std::string cause =
+      fmt::format("the columns of {} are unknown: {}", map.name.text(), problem);
+  const std::string remedy =
+      lacks_grant ? "GRANT SELECT on it, or have the server log names (binlog_row_metadata=FULL)"
+                  : "give its definition at the starting position with --schema FILE";
+  if (!options_.allows_positional) {
+    throw Error{cause, remedy + "; --unknown-schema positional numbers the columns instead"};
+  }
+  if (!std::exchange(has_warned_of_positional_, true)) {
+    log_warning(cause + "; such columns are called @1, @2...", remedy);
+  }
+  return positional_table(map);
+}
+
+void SchemaTracker::warn_of_cascades(const Table& table, const Dialect& dialect) const {
+  constexpr uint32_t kLogsCascades = 90600;
+  if (table.cascades_from.empty() || (!dialect.mariadb && dialect.version >= kLogsCascades)) return;
+  log_warning_once(fmt::format("a foreign key cascades changes of {} to {}, and the binlog does "
+                               "not show the rows that this changes",
+                               table.cascades_from.front().text(), table.name.text()),
+                   "have the application change those rows itself, or the destination cascade too");
+}
+
+void SchemaTracker::add_changes(StatePatch& patch) {
+  patch.merge(catalog_.take_changes());
+  patch.merge(std::exchange(changes_, {}));
+}
+
+}  // namespace binlog

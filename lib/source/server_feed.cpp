@@ -1,0 +1,198 @@
+#include "source/server_feed.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "source/locate.h"
+#include "source/server_scan.h"
+
+namespace binlog {
+namespace {
+
+// "1 CREATED FILE"
+const std::string kStampEntry = "log";
+constexpr Duration kLongestServerRest{1000};
+// A bounded run may learn only from a heartbeat that it has reached its end.
+constexpr Duration kBoundedHeartbeat{100};
+
+ServerLog::Stamp stored_stamp(const State& state) {
+  const auto found = state.find(kStampEntry);
+  if (found == state.end()) return {};
+  const std::vector<std::string_view> words = split(found->second, ' ');
+  if (words.size() < 3 || words[0] != "1") {
+    throw Error{"the checkpoint's entry \"log\" is of an unknown version", "use a later release"};
+  }
+  return {found->second.substr(words[1].size() + 3), parse_integer<uint32_t>(words[1]).value_or(0)};
+}
+
+void warn_of_settings(Server& server) {
+  const std::string format = server.variable("binlog_format");
+  if (format == "ROW") return;
+  log_warning(fmt::format("{} has binlog_format={}, so changes may be logged without their rows",
+                          server.address(), format),
+              "SET GLOBAL binlog_format=ROW, and put it in the server's my.cnf");
+}
+
+}  // namespace
+
+ServerFeed::ServerFeed(const TailOptions& options, const Position& resumed, const State& state,
+                       SocketWait::IdleAction idle, std::function<void()> before_reconnect)
+    : options_{options}, idle_{std::move(idle)}, before_reconnect_{std::move(before_reconnect)} {
+  Server& connected = server_.emplace(options.connection);
+  warn_of_settings(connected);
+  if (!resumed.is_set()) {
+    position_ = locate(connected, options.from.value_or(Bound{}));
+  } else if (resumed.server.empty() && resumed.file && !(resumed.gtids && connected.has_gtids())) {
+    position_ = locate(connected, {Bound::Kind::kFile, *resumed.file});
+  } else {
+    position_ = resumed;
+    if (!resumed.server.empty()) stamp_ = stored_stamp(state);
+  }
+  connect();
+}
+
+void ServerFeed::connect() {
+  Server& connected = *server_;
+  server_used_ = Clock::now();
+  has_gtids_ = connected.has_gtids();
+  DumpRequest request = plan_dump(connected, position_);
+  request.server_id = options_.server_id;
+  request.heartbeat = std::min(options_.heartbeat, options_.until ? kBoundedHeartbeat : kForever);
+  request.wants_annotations = options_.writes_queries;
+  const bool is_other_server = position_.server != connected.identity();
+  if (is_other_server) end_.reset();
+  if (options_.until && !end_) resolve_end(connected);
+
+  log_.emplace(connected, request, idle_);
+  reader_.emplace(*log_, TransactionReader::holding_rows(options_.writes_queries));
+  if (!request.gtids && stamp_.file == log_->stamp().file && stamp_ != log_->stamp()) {
+    throw Error{fmt::format("{} of {} is not the file that the position was taken in",
+                            stamp_.file, connected.address()),
+                "the server's logs were reset or restored: copy the tables again (binlog-ckpt "
+                "resync), or choose a position (binlog-ckpt set)"};
+  }
+  if (is_other_server && !position_.server.empty()) {
+    log_notice(fmt::format("{} is now server {}; going on by GTID", connected.address(),
+                           connected.identity()));
+  }
+  position_.server = connected.identity();
+  if (request.gtids) position_.file.reset();
+  if (!request.gtids && stamp_ != log_->stamp()) {
+    stamp_ = log_->stamp();
+    stamp_is_stored_ = false;
+  }
+}
+
+void ServerFeed::resolve_end(Server& connected) {
+  const Bound& until = *options_.until;
+  switch (until.kind) {
+    case Bound::Kind::kEarliest:
+      throw UsageError{"nothing comes before --until earliest"};
+    case Bound::Kind::kNow:
+      end_ = connected.log_end();
+      break;
+    case Bound::Kind::kFile:
+      if (log_ || !until.file.is_in_series_of(connected.log_end())) {
+        throw UsageError{fmt::format("--until {} is no position in the logs of {}",
+                                     until.file.text(), connected.address()),
+                         "write FILE:OFFSET, with a name as SHOW BINARY LOGS gives it"};
+      }
+      end_ = until.file;
+      break;
+    case Bound::Kind::kGtids:
+      if (!has_gtids_) throw UsageError{connected.address() + " has GTIDs off"};
+      break;
+    case Bound::Kind::kTime: {
+      const UnixMicros left = until.time - connected.clock();
+      end_time_ = Clock::now() + std::chrono::microseconds{left};
+      if (left <= 0) end_ = connected.log_end();
+    }
+  }
+}
+
+bool ServerFeed::is_at_end() {
+  const Bound& until = *options_.until;
+  if (until.kind == Bound::Kind::kGtids) {
+    return position_.gtids && position_.gtids->contains(until.gtids);
+  }
+  if (!end_ && end_time_ && Clock::now() >= *end_time_) end_ = server()->log_end();
+  return end_ && position_.file && *position_.file >= *end_;
+}
+
+bool ServerFeed::is_beyond_end(const Transaction& transaction) const {
+  if (!transaction.is_real()) return false;
+  const Bound& until = *options_.until;
+  return (end_ && transaction.end > *end_) ||
+         (until.kind == Bound::Kind::kTime && transaction.is_from(until.time));
+}
+
+Transaction* ServerFeed::next() {
+  while (true) {
+    try {
+      if (options_.until && is_at_end()) return nullptr;
+      if (server_ && Clock::now() - server_used_ > kLongestServerRest) server_.reset();
+      Transaction& transaction = *reader_->next();
+      if (transaction.kind != Transaction::Kind::kBetween) lost_since_.reset();
+      if (is_done(transaction, position_)) {
+        position_.file = transaction.end;
+        continue;
+      }
+      return options_.until && is_beyond_end(transaction) ? nullptr : &transaction;
+    } catch (const TransientError& loss) {
+      reconnect(loss);
+    }
+  }
+}
+
+void ServerFeed::reconnect(const TransientError& loss) {
+  before_reconnect_();
+  if (!lost_since_) {
+    lost_since_ = Clock::now();
+    backoff_.reset();
+  }
+  for (TransientError last = loss;;) {
+    if (Clock::now() - *lost_since_ >= options_.reconnect_for) {
+      throw TransientError{last.what(), last.hint()};
+    }
+    const Duration pause = backoff_.next();
+    log_warning(fmt::format("{}; trying again in {}", last.what(), format_duration(pause)));
+    if (!pause_for(pause)) throw Interrupted{};
+    try {
+      server_.emplace(options_.connection);
+      connect();
+      log_notice("connected again, at " + position_.text());
+      return;
+    } catch (const TransientError& error) {
+      last = error;
+    }
+  }
+}
+
+void ServerFeed::pass(const Transaction& transaction) {
+  // A dump by GTID begins at the top of a file, which is before the position.
+  if (!position_.file && transaction.kind == Transaction::Kind::kBetween) return;
+  transaction.advance(position_, has_gtids_);
+  if (stamp_ != log_->stamp()) {
+    stamp_ = log_->stamp();
+    stamp_is_stored_ = false;
+  }
+}
+
+Server* ServerFeed::server() {
+  if (!server_ || Clock::now() - server_used_ > kLongestServerRest) {
+    if (server_.emplace(options_.connection).identity() != position_.server) {
+      server_.reset();
+      throw TransientError{options_.connection.address() + " has become another server"};
+    }
+  }
+  server_used_ = Clock::now();
+  return &*server_;
+}
+
+void ServerFeed::add_changes(StatePatch& patch) {
+  if (std::exchange(stamp_is_stored_, true)) return;
+  patch[kStampEntry] = fmt::format("1 {} {}", stamp_.created, stamp_.file);
+}
+
+}  // namespace binlog

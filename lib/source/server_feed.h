@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/backoff.h"
+#include "source/feed.h"
+#include "source/server_log.h"
+#include "source/tail_options.h"
+#include "source/transaction_reader.h"
+
+namespace binlog {
+
+// Follows a server, across lost connections and, by GTID, across a change of server.
+class ServerFeed : public Feed {
+ public:
+  // `resumed` wins over options.from, if it is set. `before_reconnect` runs once a connection is lost.
+  ServerFeed(const TailOptions& options, const Position& resumed, const State& state,
+             SocketWait::IdleAction idle, std::function<void()> before_reconnect);
+
+  Transaction* next() override;
+  void pass(const Transaction& transaction) override;
+  Server* server() override;
+  void add_changes(StatePatch& patch) override;
+
+ private:
+  void connect();
+  void reconnect(const TransientError& loss);
+  void resolve_end(Server& connected);
+  bool is_at_end();
+  bool is_beyond_end(const Transaction& transaction) const;
+
+  const TailOptions& options_;
+  SocketWait::IdleAction idle_;
+  std::function<void()> before_reconnect_;
+  // For questions; not kept while unused, so that it cannot have timed out.
+  std::optional<Server> server_;
+  Clock::time_point server_used_;
+  bool has_gtids_ = false;
+  std::optional<ServerLog> log_;
+  std::optional<TransactionReader> reader_;
+  ServerLog::Stamp stamp_;
+  bool stamp_is_stored_ = true;
+  Backoff backoff_{Duration{100}, Duration{5000}};
+  std::optional<Clock::time_point> lost_since_;
+
+  std::optional<FilePosition> end_;
+  std::optional<Clock::time_point> end_time_;  // When an --until TIME will have passed.
+};
+
+}  // namespace binlog

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mysql/connection_options.h"
+#include "source/followed_tables.h"
+#include "stream/position.h"
+#include "stream/value_options.h"
+
+namespace binlog {
+
+struct TailOptions {
+  // With no files, the log of the server is read.
+  std::vector<std::string> files;
+  bool files_fold_names = false;  // Their server had lower_case_table_names.
+  ConnectionOptions connection;
+  uint32_t server_id = 0;
+  Duration heartbeat{1000};
+  Duration reconnect_for{600'000};
+
+  std::optional<Bound> from;
+  std::optional<Bound> until;
+
+  FollowedTables tables;
+  // Called between transactions. Gives a new `tables.by_config` if there is one.
+  std::function<std::optional<TableFilter>()> reload_tables;
+
+  std::optional<std::string> schema_file;
+  bool allows_positional = false;  // Else a row of an unknown table stops the stream.
+  bool allows_statements = false;  // Likewise DML that was logged as a statement.
+
+  bool bare = false;
+  bool writes_commits = false;
+  bool writes_queries = false;
+  ValueOptions values;
+};
+
+}  // namespace binlog

@@ -1,0 +1,157 @@
+#include "source/tailer.h"
+
+#include <fmt/core.h>
+
+#include "base/encoding.h"
+#include "source/file_feed.h"
+#include "source/server_feed.h"
+
+namespace binlog {
+namespace {
+
+// A mark costs a sink a round trip and the store an fsync, so a pause must last a little to count.
+constexpr Duration kMarkAfterPause{10};
+constexpr Duration kMarkUnderLoad{200};
+constexpr Duration kMarkWhileIdle{1000};
+
+}  // namespace
+
+Tailer::Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out)
+    : options_{std::move(options)},
+      out_{out},
+      has_checkpoint_{resume.has_value()},
+      resume_{std::move(resume).value_or(ResumeState{})},
+      mark_{.run = random_hex(8)},
+      feed_{open_feed()},
+      schemas_{options_, *feed_, resume_.state},
+      prepared_{resume_.state, TransactionReader::holding_rows(options_.writes_queries)},
+      changes_{options_, schemas_, out} {
+  if (has_checkpoint_) mark_.resumed = resume_.revision;
+  if (Server* server = feed_->server()) prepare_schemas(server->dialect());
+}
+
+std::unique_ptr<Feed> Tailer::open_feed() {
+  const auto idle = [this] { return on_idle(); };
+  if (!options_.files.empty()) return std::make_unique<FileFeed>(options_, resume_.position, idle);
+  return std::make_unique<ServerFeed>(options_, resume_.position, resume_.state, idle, [this] {
+    if (has_news()) mark();
+    out_.flush();
+  });
+}
+
+void Tailer::prepare_schemas(const Dialect& dialect) {
+  is_torn_ = true;
+  schemas_.load(dialect);
+  is_torn_ = false;
+  has_schemas_ = true;
+}
+
+void Tailer::run() {
+  mark();
+  try {
+    while (!stop_requested() && step()) {
+    }
+  } catch (const Interrupted&) {
+    if (is_torn_) throw;
+  } catch (const Error&) {
+    if (!is_torn_) mark();
+    out_.flush();
+    throw;
+  }
+  mark(true);
+}
+
+bool Tailer::step() {
+  reload_tables();
+  Transaction* transaction = feed_->next();
+  if (transaction == nullptr) return false;
+  if (!has_schemas_) prepare_schemas(transaction->format->dialect);
+  // DDL is hard to replay, so it gets a stretch between two marks to itself.
+  const bool is_fenced = transaction->has_statements && !feed_->is_before_start();
+  if (is_fenced && out_.size() != marked_size_) mark();
+  if (transaction->is_real()) take(*transaction);
+  feed_->pass(*transaction);
+
+  const Clock::time_point now = Clock::now();
+  if (transaction->kind != Transaction::Kind::kHeartbeat) last_move_ = now;
+  const bool is_due = is_fenced && out_.size() != marked_size_;
+  if (is_due || (now - last_mark_ >= kMarkUnderLoad && has_news())) mark();
+  return true;
+}
+
+void Tailer::take(Transaction& transaction) {
+  if (transaction.kind == Transaction::Kind::kXaPrepared) return prepared_.hold(transaction);
+  if (feed_->is_before_start()) {
+    if (transaction.has_statements && !schemas_.begins_at_start()) changes_.skip(transaction);
+  } else if (transaction.kind != Transaction::Kind::kXaRolledBack) {
+    const uint64_t size = out_.size();
+    is_torn_ = true;
+    try {
+      write(transaction);
+    } catch (const Error& error) {
+      is_torn_ = !out_.take_back_to(size) || transaction.has_statements;
+      error.rethrow_at(transaction.start.text());
+    }
+    is_torn_ = false;
+  }
+  if (transaction.kind != Transaction::Kind::kCommitted) prepared_.forget(transaction.xa_name);
+}
+
+void Tailer::write(const Transaction& transaction) {
+  const auto require_sound = [&](const std::string& fault) {
+    if (fault.empty()) return;
+    throw Error{fault, fmt::format("go on from {} (--from, or binlog-ckpt set), and copy again the "
+                                   "tables that may have changed (binlog-ckpt resync)",
+                                   transaction.end.text())};
+  };
+  require_sound(transaction.fault);
+  if (transaction.kind == Transaction::Kind::kCommitted) {
+    return changes_.write(transaction, transaction.events, *transaction.format);
+  }
+  const PreparedXa::Rows& rows = prepared_.rows_of(transaction, *feed_);
+  require_sound(rows.fault);
+  changes_.write(transaction, rows.events, rows.format);
+}
+
+void Tailer::reload_tables() {
+  if (!options_.reload_tables) return;
+  std::optional<TableFilter> tables = options_.reload_tables();
+  if (!tables) return;
+  options_.tables.by_config = std::move(*tables);
+  changes_.reset();
+  has_schemas_ = false;
+}
+
+bool Tailer::has_news() const {
+  return out_.size() != marked_size_ || (has_checkpoint_ && feed_->position() != mark_.position);
+}
+
+Duration Tailer::on_idle() {
+  Clock::time_point due = last_mark_ + kMarkWhileIdle;
+  const bool is_behind = has_news();
+  if (is_behind) due = std::min(last_move_ + kMarkAfterPause, last_mark_ + kMarkUnderLoad);
+  if (!is_behind && !has_checkpoint_) return kForever;
+  if (Clock::now() < due) {
+    out_.flush();
+    return time_until(due);
+  }
+  mark();
+  return kMarkWhileIdle;
+}
+
+void Tailer::mark(bool is_last) {
+  mark_.position = feed_->position();
+  mark_.end = is_last;
+  feed_->add_changes(mark_.state);
+  schemas_.add_changes(mark_.state);
+  prepared_.add_changes(mark_.state);
+  if (!options_.bare) mark_.append_to(out_.buffer());
+  out_.flush();
+  ++mark_.n;
+  mark_.resumed.reset();
+  mark_.state.clear();
+  marked_size_ = out_.size();
+  last_mark_ = Clock::now();
+}
+
+}  // namespace binlog

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "source/change_writer.h"
+#include "source/prepared_xa.h"
+#include "stream/mark.h"
+
+namespace binlog {
+
+// Turns a log into the stream: the changes, and the marks between them.
+class Tailer {
+ public:
+  // Connects, and finds the starting position. `resume` is empty if there is no checkpoint.
+  Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out);
+
+  // Writes the stream from its first mark to its last, which comes at `until` or on a stop
+  // request. If it throws, all that came before the failure has been written and marked.
+  void run();
+
+ private:
+  // False at the end.
+  bool step();
+  void take(Transaction& transaction);
+  void write(const Transaction& transaction);
+  void prepare_schemas(const Dialect& dialect);
+  void reload_tables();
+  Duration on_idle();
+  void mark(bool is_last = false);
+  // Whether a mark would say something new.
+  bool has_news() const;
+  std::unique_ptr<Feed> open_feed();
+
+  TailOptions options_;
+  LineWriter& out_;
+  bool has_checkpoint_;
+  ResumeState resume_;
+  Mark mark_;  // The next one.
+  std::unique_ptr<Feed> feed_;
+  SchemaTracker schemas_;
+  PreparedXa prepared_;
+  ChangeWriter changes_;
+
+  bool has_schemas_ = false;
+  // A failure has left the output or the catalog ahead of the position, so no mark may follow.
+  bool is_torn_ = false;
+  uint64_t marked_size_ = 0;
+  Clock::time_point last_mark_;
+  Clock::time_point last_move_;
+};
+
+}  // namespace binlog
