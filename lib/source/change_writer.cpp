@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "schema/sql_lexer.h"
+#include "schema/sql_cursor.h"
 #include "stream/json_text.h"
 
 namespace binlog {
@@ -154,14 +154,14 @@ void ChangeWriter::judge_dml(const std::vector<TableName>& written) const {
       written, [this](const TableName& name) { return options_.tables.matches(name); });
   const std::string remedy = "set binlog_format=ROW, on the server and in every session";
   if (!written.empty() && followed == written.end()) {
-    log_warning_once("changes to tables that are not followed are logged as statements; what their "
-                     "triggers and functions do to other tables cannot be seen",
-                     remedy);
+    log_warning_once(
+        "changes to tables that are not followed are logged as statements; what their "
+        "triggers and functions do to other tables cannot be seen",
+        remedy);
     return;
   }
-  const std::string cause =
-      fmt::format("a change to {} is logged as a statement, without its rows",
-                  written.empty() ? "unknown tables" : followed->text());
+  const std::string cause = fmt::format("a change to {} is logged as a statement, without its rows",
+                                        written.empty() ? "unknown tables" : followed->text());
   if (!options_.allows_statements) {
     throw Error{cause, remedy + "; --statements warn goes on without such changes"};
   }
@@ -179,8 +179,7 @@ void ChangeWriter::write_commit() {
   rows.close();
   const int64_t seconds = transaction_->time / kMicrosPerSecond - transaction_->began;
   line.number("bytes", transaction_->bytes).number("duration", std::max<int64_t>(seconds, 0));
-  out.append(options_.writes_queries && thread_id_ ? fmt::format(R"(,"thread_id":{})", *thread_id_)
-                                                   : "");
+  if (thread_id_) line.number("thread_id", *thread_id_);
   line.close_line();
 }
 

@@ -24,7 +24,8 @@ class DdlAhead {
     bool operator==(const Fate&) const = default;
   };
 
-  // Covers the log from `from`, which never moves back, to its present end. True if there is new DDL.
+  // Covers the log from `from`, which never moves back, to its present end. True if there is new
+  // DDL.
   bool read(Server& server, const Position& from);
 
   Fate fate_of(const TableName& name) const;

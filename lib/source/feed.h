@@ -17,7 +17,9 @@ class Feed {
   virtual Transaction* next() = 0;
   // Says that the last one has been dealt with, which moves the position.
   virtual void pass(const Transaction& transaction) = 0;
-  // Whether the last one lies before the start: a file has to be read from its top.
+  // Has the last one read again, after a failure in dealing with it that may pass.
+  virtual void recover(const TransientError& failure) { throw failure; }
+  // Whether the start is still ahead: a file has to be read from its top.
   virtual bool is_before_start() const { return false; }
   // The server whose log it is, connected; null for files.
   virtual Server* server() { return nullptr; }

@@ -43,9 +43,12 @@ FileFeed::FileFeed(const TailOptions& options, const Position& resumed, FileLog:
   } else if (from_ && from_->kind == Bound::Kind::kNow) {
     throw UsageError{"files have no --from now", "to follow new changes, read from the server"};
   }
+  if (!from_) position_.file = {log_name_of(options.files.front())};
+  is_before_start_ = from_.has_value();
   const FilePosition last{log_name_of(options.files.back())};
   for (const std::optional<Bound>& bound : {from_, until_}) {
-    if (!bound || bound->kind != Bound::Kind::kFile || is_among(bound->file, options.files)) continue;
+    if (!bound || bound->kind != Bound::Kind::kFile || is_among(bound->file, options.files))
+      continue;
     const bool is_later = bound->file.is_in_series_of(last) && bound->file > last;
     if (is_later && (is_resuming_ || (until_ && bound->file == until_->file))) continue;
     throw Error{fmt::format("{} is in none of the files given", bound->file.text()),
@@ -54,7 +57,9 @@ FileFeed::FileFeed(const TailOptions& options, const Position& resumed, FileLog:
 }
 
 Transaction* FileFeed::next() {
-  if (until_ && until_->kind == Bound::Kind::kGtids && seen_.contains(until_->gtids)) return nullptr;
+  is_before_start_ = from_.has_value();
+  if (until_ && until_->kind == Bound::Kind::kGtids && seen_.contains(until_->gtids))
+    return nullptr;
   if (until_ && until_->kind == Bound::Kind::kFile && reached_.file &&
       reached_.file->file == until_->file.file && *reached_.file >= until_->file) {
     return nullptr;  // What follows may be damaged, which is a reason to have given the bound.
@@ -65,7 +70,6 @@ Transaction* FileFeed::next() {
     return nullptr;
   }
   if (until_ && is_beyond_end(*transaction)) return nullptr;
-  is_before_start_ = false;
   if (from_) note_start(*transaction);
   return transaction;
 }
@@ -73,7 +77,8 @@ Transaction* FileFeed::next() {
 void FileFeed::note_start(const Transaction& transaction) {
   if (from_->kind == Bound::Kind::kFile) {
     const FilePosition& from = from_->file;
-    const bool is_comparable = transaction.end.file == from.file || transaction.end.is_in_series_of(from);
+    const bool is_comparable =
+        transaction.end.file == from.file || transaction.end.is_in_series_of(from);
     is_before_start_ = !is_comparable || transaction.end <= from;
     if (!is_before_start_ && transaction.is_real() && transaction.start < from) {
       log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
@@ -85,6 +90,7 @@ void FileFeed::note_start(const Transaction& transaction) {
     if (!is_before_start_) from_.reset();
   } else if (seen_.contains(from_->gtids)) {
     from_.reset();
+    is_before_start_ = false;
   } else {
     is_before_start_ = !transaction.has_gtid || (!is_resuming_ && lone_gtid(from_->gtids)) ||
                        from_->gtids.contains(transaction.gtid);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "schema/letter_case.h"
 
 namespace binlog {
 namespace {
@@ -13,7 +12,9 @@ namespace {
 void warn_of_idle_patterns(const Server& server, const TableFilter& filter,
                            const std::set<TableName>& names) {
   for (const TablePattern& pattern : filter.included()) {
-    const auto matches = [&](const TableName& name) { return pattern.matches(name.db, name.table); };
+    const auto matches = [&](const TableName& name) {
+      return pattern.matches(name.db, name.table);
+    };
     if (std::ranges::any_of(names, matches)) continue;
     log_warning(fmt::format("no table of {} matches {} so far", server.address(), pattern.text()),
                 "letter case counts, and the user needs SELECT on a table to see it");
@@ -73,7 +74,8 @@ void LiveDefinitions::load(Server& server, const Position& at, std::set<TableNam
       }
     }
     if (!ahead_.read(server, at)) return;
-    std::erase_if(names, [&](const TableName& name) { return fates[name] == ahead_.fate_of(name); });
+    std::erase_if(names,
+                  [&](const TableName& name) { return fates[name] == ahead_.fate_of(name); });
     for (const TableName& name : names) catalog.forget(name);
   }
 }

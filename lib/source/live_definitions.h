@@ -3,10 +3,16 @@
 #include <set>
 
 #include "schema/catalog.h"
+#include "schema/letter_case.h"
 #include "source/ddl_ahead.h"
 #include "source/followed_tables.h"
 
 namespace binlog {
+
+// What a catalog calls the table that a server or a table map calls `name`.
+inline TableName catalog_name(const TableName& name, const Dialect& dialect) {
+  return dialect.folds_names ? folded(name) : name;
+}
 
 // Fills a catalog from a server with the definitions that held at a position in its log.
 // A table that has been altered since becomes unknown, with that as the reason.

@@ -53,14 +53,15 @@ Position locate_offset(Server& server, const FilePosition& wanted) {
     throw UsageError{"an offset alone names no place on a server", "write FILE:OFFSET"};
   }
   plan_dump(server, {server.identity(), wanted});
-  Position found = read_up_to(server, wanted.file, [&](const Transaction& next, const Position& at) {
-    if (!next.is_real()) return next.start >= wanted && (at.gtids || !server.has_gtids());
-    if (next.end > wanted && next.start < wanted) {
-      log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
-                             wanted.text(), next.start.text()));
-    }
-    return next.end > wanted;
-  });
+  Position found =
+      read_up_to(server, wanted.file, [&](const Transaction& next, const Position& at) {
+        if (!next.is_real()) return next.start >= wanted && (at.gtids || !server.has_gtids());
+        if (next.end > wanted && next.start < wanted) {
+          log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
+                                 wanted.text(), next.start.text()));
+        }
+        return next.end > wanted;
+      });
   if (wanted.offset <= 4) found.file = {wanted.file};
   return found;
 }

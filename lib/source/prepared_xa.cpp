@@ -49,8 +49,9 @@ PreparedXa::Rows decode_xa(std::string_view entry) {
   rows.format.dialect = Dialect::of_version(rows.format.server_version);
   rows.format.dialect.folds_names = in.u8() != 0;
   while (!in.empty()) {
-    rows.events.add(
-        {.type = static_cast<EventType>(in.u8()), .flags = in.u16le(), .body = in.bytes(in.u32le())});
+    rows.events.add({.type = static_cast<EventType>(in.u8()),
+                     .flags = in.u16le(),
+                     .body = in.bytes(in.u32le())});
   }
   return rows;
 }
@@ -71,8 +72,8 @@ PreparedXa::PreparedXa(State& state, TransactionReader::Holds holds) : holds_{ho
 }
 
 void PreparedXa::hold(Transaction& prepared) {
-  held_.insert_or_assign(prepared.xa_name,
-                         Rows{*prepared.format, std::exchange(prepared.events, {}), prepared.fault});
+  held_.insert_or_assign(
+      prepared.xa_name, Rows{*prepared.format, std::exchange(prepared.events, {}), prepared.fault});
   changed_.insert(prepared.xa_name);
 }
 
@@ -105,14 +106,14 @@ bool PreparedXa::look_back(const Transaction& commit, Server& server) {
     const FilePosition top{log->name};
     if (top >= end) continue;
     std::optional<FilePosition> found;
-    scan_log(server, {server.identity(), top}, std::exchange(end, top),
-             TransactionReader::Holds::kStatements, [&](const Transaction& earlier) {
-               if (earlier.kind == Transaction::Kind::kXaPrepared &&
-                   earlier.xa_name == commit.xa_name) {
-                 found = earlier.start;
-               }
-               return true;
-             });
+    scan_log(
+        server, {server.identity(), top}, std::exchange(end, top),
+        TransactionReader::Holds::kStatements, [&](const Transaction& earlier) {
+          if (earlier.kind == Transaction::Kind::kXaPrepared && earlier.xa_name == commit.xa_name) {
+            found = earlier.start;
+          }
+          return true;
+        });
     if (!found) continue;
     scan_log(server, {server.identity(), found}, commit.start, holds_, [&](Transaction& prepared) {
       if (prepared.is_real()) hold(prepared);

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "schema/letter_case.h"
 
 namespace binlog {
 namespace {
@@ -71,9 +70,10 @@ std::shared_ptr<const Table> SchemaTracker::find_fitting(const TableMap& map,
   live_.load_table(*feed_.server(), after, name, catalog_);
   if (look()) {
     if (was_known) {
-      log_warning(fmt::format("{}: {} was changed by DDL that is not in the log; going on with the "
-                              "server's definition",
-                              transaction.start.text(), map.name.text()));
+      log_warning(
+          fmt::format("{}: {} was changed by DDL that is not in the log; going on with the "
+                      "server's definition",
+                      transaction.start.text(), map.name.text()));
     }
     return known;
   }

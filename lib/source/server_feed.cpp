@@ -67,8 +67,8 @@ void ServerFeed::connect() {
   log_.emplace(connected, request, idle_);
   reader_.emplace(*log_, TransactionReader::holding_rows(options_.writes_queries));
   if (!request.gtids && stamp_.file == log_->stamp().file && stamp_ != log_->stamp()) {
-    throw Error{fmt::format("{} of {} is not the file that the position was taken in",
-                            stamp_.file, connected.address()),
+    throw Error{fmt::format("{} of {} is not the file that the position was taken in", stamp_.file,
+                            connected.address()),
                 "the server's logs were reset or restored: copy the tables again (binlog-ckpt "
                 "resync), or choose a position (binlog-ckpt set)"};
   }
@@ -78,10 +78,13 @@ void ServerFeed::connect() {
   }
   position_.server = connected.identity();
   if (request.gtids) position_.file.reset();
-  if (!request.gtids && stamp_ != log_->stamp()) {
-    stamp_ = log_->stamp();
-    stamp_is_stored_ = false;
-  }
+  note_stamp();
+}
+
+void ServerFeed::note_stamp() {
+  if (stamp_ == log_->stamp()) return;
+  stamp_ = log_->stamp();
+  stamp_is_stored_ = false;
 }
 
 void ServerFeed::resolve_end(Server& connected) {
@@ -140,12 +143,12 @@ Transaction* ServerFeed::next() {
       }
       return options_.until && is_beyond_end(transaction) ? nullptr : &transaction;
     } catch (const TransientError& loss) {
-      reconnect(loss);
+      recover(loss);
     }
   }
 }
 
-void ServerFeed::reconnect(const TransientError& loss) {
+void ServerFeed::recover(const TransientError& loss) {
   before_reconnect_();
   if (!lost_since_) {
     lost_since_ = Clock::now();
@@ -173,10 +176,7 @@ void ServerFeed::pass(const Transaction& transaction) {
   // A dump by GTID begins at the top of a file, which is before the position.
   if (!position_.file && transaction.kind == Transaction::Kind::kBetween) return;
   transaction.advance(position_, has_gtids_);
-  if (stamp_ != log_->stamp()) {
-    stamp_ = log_->stamp();
-    stamp_is_stored_ = false;
-  }
+  note_stamp();
 }
 
 Server* ServerFeed::server() {

@@ -11,18 +11,20 @@ namespace binlog {
 // Follows a server, across lost connections and, by GTID, across a change of server.
 class ServerFeed : public Feed {
  public:
-  // `resumed` wins over options.from, if it is set. `before_reconnect` runs once a connection is lost.
+  // `resumed` wins over options.from, if it is set. `before_reconnect` runs once a connection is
+  // lost.
   ServerFeed(const TailOptions& options, const Position& resumed, const State& state,
              SocketWait::IdleAction idle, std::function<void()> before_reconnect);
 
   Transaction* next() override;
   void pass(const Transaction& transaction) override;
+  void recover(const TransientError& loss) override;
   Server* server() override;
   void add_changes(StatePatch& patch) override;
 
  private:
   void connect();
-  void reconnect(const TransientError& loss);
+  void note_stamp();
   void resolve_end(Server& connected);
   bool is_at_end();
   bool is_beyond_end(const Transaction& transaction) const;

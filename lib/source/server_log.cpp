@@ -21,7 +21,8 @@ uint64_t widen_offset(uint64_t low_bits, uint64_t known) {
 }  // namespace
 
 ServerLog::ServerLog(Server& server, DumpRequest request, SocketWait::IdleAction idle)
-    : idle_{[] { return kForever; }}, dump_{server.connection().options(), within_32_bits(request)} {
+    : idle_{[] { return kForever; }},
+      dump_{server.connection().options(), within_32_bits(request)} {
   if (dump_.server_identity() != server.identity()) {
     throw TransientError{server.address() + " leads to more than one server",
                          "connect to one server, not to a load balancer"};

@@ -26,7 +26,8 @@ void require_gtids_held(Server& server, const GtidSet& gtids) {
 
 DumpRequest plan_gtid_dump(Server& server, const GtidSet& gtids) {
   require_gtids_held(server, gtids);
-  const GtidSet purged = server.dialect().mariadb ? GtidSet{} : server.purged_gtids().without(gtids);
+  const GtidSet purged =
+      server.dialect().mariadb ? GtidSet{} : server.purged_gtids().without(gtids);
   if (!purged.empty()) {
     throw Error{fmt::format("{} has purged transactions that come after the position: {}",
                             server.address(), excerpt(purged.text(), 200)),

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <typeinfo>
+
 #include "base/encoding.h"
 #include "source/file_feed.h"
 #include "source/server_feed.h"
@@ -62,14 +64,21 @@ void Tailer::run() {
 }
 
 bool Tailer::step() {
-  reload_tables();
   Transaction* transaction = feed_->next();
   if (transaction == nullptr) return false;
+  reload_tables();
   if (!has_schemas_) prepare_schemas(transaction->format->dialect);
   // DDL is hard to replay, so it gets a stretch between two marks to itself.
   const bool is_fenced = transaction->has_statements && !feed_->is_before_start();
   if (is_fenced && out_.size() != marked_size_) mark();
-  if (transaction->is_real()) take(*transaction);
+  try {
+    if (transaction->is_real()) take(*transaction);
+  } catch (const TransientError& failure) {
+    if (is_torn_) throw;
+    changes_.reset();
+    feed_->recover(failure);
+    return true;
+  }
   feed_->pass(*transaction);
 
   const Clock::time_point now = Clock::now();
@@ -90,7 +99,8 @@ void Tailer::take(Transaction& transaction) {
       write(transaction);
     } catch (const Error& error) {
       is_torn_ = !out_.take_back_to(size) || transaction.has_statements;
-      error.rethrow_at(transaction.start.text());
+      if (typeid(error) != typeid(Error)) throw;
+      throw error.at(transaction.start.text());
     }
     is_torn_ = false;
   }
@@ -140,11 +150,15 @@ Duration Tailer::on_idle() {
 }
 
 void Tailer::mark(bool is_last) {
-  mark_.position = feed_->position();
   mark_.end = is_last;
-  feed_->add_changes(mark_.state);
-  schemas_.add_changes(mark_.state);
-  prepared_.add_changes(mark_.state);
+  if (feed_->is_before_start()) {
+    mark_.position = resume_.position;
+  } else {
+    mark_.position = feed_->position();
+    feed_->add_changes(mark_.state);
+    schemas_.add_changes(mark_.state);
+    prepared_.add_changes(mark_.state);
+  }
   if (!options_.bare) mark_.append_to(out_.buffer());
   out_.flush();
   ++mark_.n;

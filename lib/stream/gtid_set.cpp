@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "stream/json_text.h"
 
 namespace binlog {
 namespace {
@@ -63,8 +64,22 @@ void add_mysql_part(GtidSet& set, std::string_view text) {
 }  // namespace
 
 std::string Gtid::text() const {
-  return is_mariadb() ? fmt::format("{}-{}-{}", domain, server_id, number)
-                      : fmt::format("{}:{}", origin, number);
+  Buffer out;
+  append_to(out);
+  return out.str();
+}
+
+void Gtid::append_to(Buffer& out) const {
+  if (is_mariadb()) {
+    append_integer(out, domain);
+    out.append('-');
+    append_integer(out, server_id);
+    out.append('-');
+  } else {
+    out.append(origin);
+    out.append(':');
+  }
+  append_integer(out, number);
 }
 
 GtidSet GtidSet::parse(std::string_view text) {

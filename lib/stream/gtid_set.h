@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
+
 namespace binlog {
 
 // The global identity of one transaction.
@@ -19,6 +21,7 @@ struct Gtid {
   bool is_mariadb() const { return origin.empty(); }
   // "3e11…:17" or "0-1-17".
   std::string text() const;
+  void append_to(Buffer& out) const;
 };
 
 // MySQL's set of transactions, or MariaDB's position: the last transaction of each domain.

@@ -16,6 +16,7 @@ void LineWriter::flush() {
   // Emptied first, so that a flush on the way out of a failed one repeats nothing.
   const std::string_view lines = buffer_.view();
   buffer_.clear();
+  flushed_ += lines.size();
   write_all(fd_, lines, name_);
 }
 

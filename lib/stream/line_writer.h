@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -28,12 +29,22 @@ class LineWriter {
   }
   void flush();
 
+  // All the bytes that it has been given.
+  uint64_t size() const { return flushed_ + buffer_.size(); }
+  // Drops what came after size() was `earlier`. False if some of that is out already.
+  bool take_back_to(uint64_t earlier) {
+    if (earlier < flushed_) return false;
+    buffer_.truncate(earlier - flushed_);
+    return true;
+  }
+
  private:
   static constexpr size_t kFlushSize = 128 << 10;
 
   int fd_;
   std::string name_;
   Buffer buffer_;
+  uint64_t flushed_ = 0;
 };
 
 }  // namespace binlog
