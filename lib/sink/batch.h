@@ -20,6 +20,7 @@ struct Batch {
     std::string reason;
     std::string line;
     std::string schema_line;
+    bool is_kept = false;  // In the dead letters.
   };
 
   SpillBuffer lines;

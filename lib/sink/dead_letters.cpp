@@ -20,11 +20,12 @@ DeadLetters::DeadLetters(std::string path)
   if (size == 0) sync_parent_folder(std::filesystem::canonical(path_));
 }
 
-void DeadLetters::keep(const Batch& batch) {
+void DeadLetters::keep(Batch& batch) {
   Buffer out;
-  if (std::exchange(ends_mid_line_, false)) out.append('\n');
   std::string_view schema_line;
-  for (const auto& [index, row] : batch.refused) {
+  for (auto& [index, row] : batch.refused) {
+    if (std::exchange(row.is_kept, true)) continue;
+    if (std::exchange(ends_mid_line_, false)) out.append('\n');
     if (row.schema_line != schema_line && !row.schema_line.empty()) {
       schema_line = row.schema_line;
       out.append(schema_line);
@@ -36,6 +37,7 @@ void DeadLetters::keep(const Batch& batch) {
     }
     line.text("error", printable(row.reason)).close_line();
   }
+  if (out.empty()) return;
   write_all(file_.get(), out.view(), path_);
   // A pipe or a device cannot be synced.
   if (fdatasync(file_.get()) != 0 && errno != EINVAL) throw_errno("sync " + path_);

@@ -13,8 +13,8 @@ class DeadLetters {
   // Opens the file at once, so that a wrong path shows before the first bad row does.
   explicit DeadLetters(std::string path);
 
-  // Durable on return.
-  void keep(const Batch& batch);
+  // Adds the batch's refused rows that it has not added before. Durable on return.
+  void keep(Batch& batch);
   const std::string& path() const { return path_; }
 
  private:

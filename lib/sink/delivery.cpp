@@ -78,6 +78,9 @@ class DeliveryLoop {
       open_.lines.truncate(size_before);
       --open_.line_count;
       is_at_mark_ = false;
+      // A stored position that took in the faulty line would have a restart skip it.
+      progress_ = open_.start;
+      open_.each_line([&](size_t, auto& kept) { progress_.advance(parser_.parse(kept.text)); });
       throw;
     }
     const bool is_full = open_.lines.size() >= options_.batch_size;
@@ -114,13 +117,8 @@ class DeliveryLoop {
         destination_.add(change);
         (change.is_skipped ? batch.skipped : batch.rows) += is_row(record.op);
       }
-    } catch (const TransientError&) {
-      throw;
-    } catch (const BatchRefused&) {
-      throw;
-    } catch (const SetupError&) {
-      throw;
     } catch (const Error& error) {
+      if (!blames_row(error)) throw;
       refuse(batch, index, line, record, error);
     }
   }
@@ -169,6 +167,8 @@ class DeliveryLoop {
   }
 
   void send_to_destination() {
+    // Once the position is stored, a restart no longer meets the refused rows.
+    if (!sent_.refused.empty()) dead_letters_->keep(sent_);
     const bool is_behind = stored_ && stored_->is_ahead_of(progress_);
     destination_.send(progress_.is_positioned() && !is_behind ? &progress_ : nullptr);
   }
@@ -184,23 +184,25 @@ class DeliveryLoop {
   }
 
   void confirm() {
-    std::map<size_t, std::string> reasons;
-    for (auto& [index, reason] : destination_.confirm()) reasons.emplace(index, std::move(reason));
-    if (!reasons.empty()) refuse_sent(reasons);
+    const size_t refused_late = refuse_sent(destination_.confirm());
     if (!sent_.refused.empty()) dead_letters_->keep(sent_);
     if (!sent_.marks.empty() && !is_rehearsal_ && !is_on_terminal_) {
       write_all(STDOUT_FILENO, sent_.marks.view(), "stdout");
     }
     if (sent_.skipped == 0) report_skipped();
     unreported_skips_ += sent_.skipped;
-    tally_.delivered += sent_.rows - std::min(sent_.rows, reasons.size());
+    tally_.delivered += sent_.rows - std::min(sent_.rows, refused_late);
     tally_.skipped += sent_.skipped;
     tally_.refused += sent_.refused.size();
     tally_.show(false);
     sent_.clear();
   }
 
-  void refuse_sent(const std::map<size_t, std::string>& reasons) {
+  // Returns how many rows those are.
+  size_t refuse_sent(const std::vector<Refusal>& refusals) {
+    if (refusals.empty()) return 0;
+    std::map<size_t, std::string> reasons;
+    for (const auto& [index, reason] : refusals) reasons.emplace(index, reason);
     try {
       sent_.each_line([&](size_t index, const Batch::Line& line) {
         const auto reason = reasons.find(index);
@@ -210,6 +212,7 @@ class DeliveryLoop {
     } catch (const LineError& error) {
       throw Error{error.what(), error.hint()};
     }
+    return reasons.size();
   }
 
   void report_skipped() {
@@ -244,6 +247,8 @@ class DeliveryLoop {
       return step();
     } catch (const TransientError&) {
       // The first retry is prompt and silent: servers close connections that lie idle.
+    } catch (const RowsRefused& error) {
+      refuse_sent(error.refusals);
     } catch (const BatchRefused&) {
       is_isolating_ = true;
     }
@@ -264,6 +269,10 @@ class DeliveryLoop {
           log_warning(last_cause + "; retrying for " + format_duration(options_.retry_for));
         }
         if (!pause_for(std::min(backoff.next(), time_until(deadline)))) throw;
+      } catch (const RowsRefused& error) {
+        const size_t known = sent_.refused.size();
+        refuse_sent(error.refusals);
+        if (sent_.refused.size() == known) throw;
       } catch (const BatchRefused&) {
         if (std::exchange(is_isolating_, true)) throw;
       }
@@ -311,7 +320,7 @@ class DeliveryLoop {
   Destination& destination_;
   const SinkOptions& options_;
   const Destination::Traits traits_ = destination_.traits();
-  const bool is_rehearsal_ = options_.dry_run || (options_.verify && !options_.repair);
+  const bool is_rehearsal_ = options_.is_rehearsal();
   const bool is_on_terminal_ = isatty(STDOUT_FILENO) == 1;
   RecordReader reader_;
   RecordParser parser_;  // For lines that are handed over again.

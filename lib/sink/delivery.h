@@ -24,6 +24,9 @@ struct SinkOptions {
   bool sweep = false;
   bool verify = false;
   bool repair = false;
+
+  // Whether nothing is written, so that no mark may pass.
+  bool is_rehearsal() const { return dry_run || (verify && !repair); }
 };
 
 // The delivery loop: reads the stream, hands it to `destination` in batches, retries, and echoes

@@ -37,10 +37,32 @@ class BatchRefused : public Error {
   using Error::Error;
 };
 
+struct Refusal {
+  size_t index;  // Change::index
+  std::string reason;
+};
+
+// From send() or confirm(): these rows will never be accepted, and the batch, or at least its
+// position, was not stored. The loop sets them aside and hands over the rest again.
+class RowsRefused : public BatchRefused {
+ public:
+  explicit RowsRefused(std::vector<Refusal> rows)
+      : BatchRefused{rows.at(0).reason}, refusals{std::move(rows)} {}
+
+  std::vector<Refusal> refusals;
+};
+
 // No row is to blame, so no dead letter can help: a wrong password, a missing grant.
 class SetupError : public Error {
   using Error::Error;
 };
+
+// Whether an error from Destination::add() is the line's own fault.
+inline bool blames_row(const Error& error) {
+  return dynamic_cast<const TransientError*>(&error) == nullptr &&
+         dynamic_cast<const BatchRefused*>(&error) == nullptr &&
+         dynamic_cast<const SetupError*>(&error) == nullptr;
+}
 
 // Where a sink writes. The delivery loop calls
 //
@@ -62,10 +84,7 @@ class Destination {
     // If false, the loop warns of each unknown `op`, and does not add() it.
     bool takes_unknown_ops = false;
   };
-  struct Refusal {
-    size_t index;  // Change::index
-    std::string reason;
-  };
+  using Refusal = binlog::Refusal;
 
   virtual ~Destination() = default;
 
@@ -88,6 +107,7 @@ class Destination {
   virtual void send(const Progress* progress) = 0;
 
   // Waits until the destination has safely taken each row that was sent, except those returned.
+  // One that stores a position throws RowsRefused instead: a restart would skip those rows.
   virtual std::vector<Refusal> confirm() = 0;
 
   // Runs while the input is idle, for heartbeats. Returns how long until it should run again.

@@ -36,7 +36,7 @@ class KeyedDestination : public Destination {
   // Notes are strings of bytes that the destination keeps for a table while it is being copied,
   // apart for each sink name, so that a sweep outlives a crash. A note joins the open batch.
   virtual void add_note(const SinkTable& table, std::string_view note) = 0;
-  // In any order.
+  // In any order. has_notes() may be asked in the midst of a transactional destination's batch.
   virtual void read_notes(const SinkTable& table, const Take& take) = 0;
   virtual bool has_notes(const SinkTable& table) = 0;
   virtual void erase_notes(const SinkTable& table) = 0;

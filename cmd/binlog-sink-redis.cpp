@@ -1,0 +1,61 @@
+// uses: sink/redis
+#include "base/time.h"
+#include "cli/sink_flags.h"
+#include "sink/redis/redis_sink.h"
+
+int main(int argc, char** argv) {
+  using namespace binlog;
+  Command command{"binlog-sink-redis", "Keep Redis in step with a stream of changes."};
+  command.examples(R"(
+binlog-tail -h db1 --table shop.orders | binlog-sink-redis --to redis://cache1:6379/0
+binlog-tail -h db1 --table shop.users | binlog-sink-redis --key 'user:{email}' --ttl 1h
+binlog-tail -h db1 | binlog-sink-redis --rules app.yml --to redis+sentinel://s1,s2,s3/mymaster
+binlog-snapshot -h db1 --table shop.orders | binlog-sink-redis --verify)");
+
+  SinkFlags flags{command, "redis://127.0.0.1:6379",
+                  "redis://, redis+sentinel:// or redis+cluster://; rediss for TLS"};
+  flags.add_tls();
+  std::optional<std::string> replicas;
+  command
+      .option("--replicas COUNT", replicas,
+              "Wait until this many replicas, or all, have each write")
+      .shows_default("all with sentinels or a cluster, else 0");
+  flags.add_position();
+
+  command.heading("Keys");
+  constexpr const char* kDefaultKey = "{db}:{table}:{key}";
+  std::optional<std::string> key;
+  command.option("--key TEMPLATE", key, "The string that holds a row's JSON")
+      .shows_default(kDefaultKey);
+  std::optional<Duration> ttl;
+  const auto take_ttl = [&](const std::string& text) {
+    ttl = parse_duration(text);
+    if (*ttl <= Duration{0}) throw UsageError{"a key must live for 1ms or more"};
+  };
+  command.option("--ttl DURATION", take_ttl, "Let a key expire this long after its last change");
+  bool is_exclusive = false;
+  command.flag("--exclusive", is_exclusive,
+               "All keys of a table's form are its own, for TRUNCATE and --sweep to remove");
+  flags.add_rules();
+  flags.add_delivery();
+  flags.add_keyed();
+
+  const auto make_layout = [&] {
+    if (flags.rules_path.empty() && flags.lua_path.empty()) {
+      return make_template_layout(key.value_or(kDefaultKey), ttl, is_exclusive);
+    }
+    if (key) throw UsageError{"--key does not go with --rules or --lua, which name the keys"};
+    return make_rule_layout(flags.lua_path.empty()
+                                ? load_rules(flags.rules_path, Rule::Target::kRedis)
+                                : std::vector{script_rule(flags.lua_path)},
+                            ttl, is_exclusive);
+  };
+  command.action([&] {
+    const SinkOptions options = flags.options();
+    const Url url = flags.url();
+    const auto address =
+        RedisAddress::of(url, flags.tls(RedisAddress::asks_for_tls(url)), options.timeout);
+    deliver_to_redis(address, parse_replica_quorum(replicas, address), *make_layout(), options);
+  });
+  return command.run(argc, argv);
+}

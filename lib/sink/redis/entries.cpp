@@ -1,0 +1,183 @@
+#include "sink/redis/entries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sink/printable.h"
+
+namespace binlog {
+namespace {
+
+using Verdict = KeyedDestination::Verdict;
+
+struct EntryKind {
+  char letter;  // Part of an entry's name, which the notes of a sweep depend on.
+  Rule::Structure structure;
+  const Verb& put;
+  const Verb& remove;
+  Verb read;
+  Verb scan;
+  std::optional<size_t> member;  // Among the words of `put`.
+};
+
+constexpr EntryKind kEntryKinds[] = {
+    {'k', Rule::Structure::kString, verb::kSet, verb::kDel, {"GET"}},
+    {'r', Rule::Structure::kRowHash, verb::kHsetRow, verb::kDel, {"HGETALL"}},
+    {'h', Rule::Structure::kHash, verb::kHset, verb::kHdel, {"HGET"}, {"HSCAN"}, 0},
+    {'l', Rule::Structure::kList, verb::kRpush, verb::kLrem, {"LPOS"}, {}, 0},
+    {'s', Rule::Structure::kSet, verb::kSadd, verb::kSrem, {"SISMEMBER"}, {"SSCAN"}, 0},
+    {'z', Rule::Structure::kSortedSet, verb::kZadd, verb::kZrem, {"ZSCORE"}, {"ZSCAN"}, 1},
+};
+constexpr Verb kLrange{"LRANGE"};
+
+const EntryKind* kind_written_by(const Verb* verb) {
+  const auto* kind = std::ranges::find(kEntryKinds, verb, [](auto& one) { return &one.put; });
+  return kind == std::end(kEntryKinds) ? nullptr : kind;
+}
+
+const EntryKind& kind_of(const KeySpace& space) {
+  return *std::ranges::find(kEntryKinds, space.structure, &EntryKind::structure);
+}
+
+struct Entry {
+  const EntryKind& kind;
+  std::string_view key;
+  std::string_view member;
+
+  std::string name() const {
+    return fmt::format("{}{}:{}{}", kind.letter, key.size(), key, member);
+  }
+  static Entry named(std::string_view name) {
+    const size_t colon = name.find(':');
+    const size_t size = parse_integer<size_t>(name.substr(1, colon - 1)).value_or(0);
+    return {*std::ranges::find(kEntryKinds, name[0], &EntryKind::letter),
+            name.substr(colon + 1, size), name.substr(colon + 1 + size)};
+  }
+};
+
+void scan_members(RedisClient& client, const EntryKind& kind, const std::vector<std::string>& keys,
+                  const KeyedDestination::Take& take) {
+  RedisCommands pages{client.slots()};
+  for (const std::string& key : keys) pages.add(kind.scan, key, {"0", "COUNT", "1000"});
+  while (!pages.empty()) {
+    RedisCommands next{client.slots()};
+    client.run(pages, [&](size_t index, Reply page) {
+      const std::string_view key = pages.key(pages[index]);
+      const size_t step = kind.structure == Rule::Structure::kSet ? 1 : 2;
+      for (size_t i = 0; i < page[1].size(); i += step) {
+        take(Entry{kind, key, page[1][i].text()}.name());
+      }
+      if (page.is_error() || page[0].text() == "0") return;
+      next.add(kind.scan, key, {page[0].text(), "COUNT", "1000"});
+    });
+    pages = std::move(next);
+  }
+}
+
+bool has_same_fields(const std::vector<std::string_view>& wanted, Reply found) {
+  std::map<std::string_view, std::string_view> ours;
+  std::map<std::string_view, std::string_view> theirs;
+  for (size_t i = 0; i < wanted.size(); i += 2) ours[wanted[i]] = wanted[i + 1];
+  for (size_t i = 0; i < found.size(); i += 2) theirs[found[i].text()] = found[i + 1].text();
+  return ours == theirs;
+}
+
+double score_of(std::string_view text) { return std::strtod(std::string{text}.c_str(), nullptr); }
+
+Verdict judge(const EntryKind& kind, const std::vector<std::string_view>& words, Reply found) {
+  using enum Rule::Structure;
+  const auto same_if = [](bool is_same) { return is_same ? Verdict::kSame : Verdict::kDiffers; };
+  if (found.is_error()) return Verdict::kDiffers;
+  if (found.is_nil() || (kind.structure == kRowHash && found.size() == 0) ||
+      (kind.structure == kSet && found.integer() == 0)) {
+    return Verdict::kMissing;
+  }
+  if (kind.structure == kString) return same_if(found.text() == words[0]);
+  if (kind.structure == kHash) return same_if(found.text() == words[1]);
+  if (kind.structure == kRowHash) return same_if(has_same_fields(words, found));
+  return same_if(kind.structure != kSortedSet || score_of(found.text()) == score_of(words[0]));
+}
+
+}  // namespace
+
+void name_redis_entries(const RedisCommands& commands, const KeyedDestination::Take& take) {
+  for (const RedisCommands::Command& command : commands) {
+    const bool is_merge = command.verb == &verb::kMergeRow;
+    const EntryKind* kind = kind_written_by(is_merge ? &verb::kHsetRow : command.verb);
+    if (kind == nullptr) continue;
+    const std::string_view member = kind->member ? commands.words(command)[*kind->member] : "";
+    take(Entry{*kind, commands.key(command), member}.name());
+  }
+}
+
+void scan_key_space(RedisClient& client, const KeySpace& space,
+                    const std::function<void(const std::vector<std::string>&)>& take) {
+  if (space.only_key) return take({*space.only_key});
+  client.scan(space.pattern, kind_of(space).put.type, [&](std::vector<std::string> keys) {
+    std::erase_if(keys, [](const std::string& key) { return key.starts_with(kOwnKeyPrefix); });
+    take(keys);
+  });
+}
+
+void read_list(RedisClient& client, std::string_view key, size_t page_size,
+               const KeyedDestination::Take& take) {
+  for (size_t start = 0, count = page_size; count == page_size; start += page_size) {
+    RedisCommands page{client.slots()};
+    page.add(kLrange, key, {std::to_string(start), std::to_string(start + page_size - 1)});
+    client.run(page, [&](size_t, Reply items) {
+      count = items.size();
+      for (size_t i = 0; i < count; ++i) take(items[i].text());
+    });
+  }
+}
+
+void list_redis_entries(RedisClient& client, const KeySpace& space,
+                        const KeyedDestination::Take& take) {
+  const EntryKind& kind = kind_of(space);
+  scan_key_space(client, space, [&](const std::vector<std::string>& keys) {
+    if (!kind.scan.name.empty()) return scan_members(client, kind, keys, take);
+    for (const std::string& key : keys) {
+      if (!kind.member) {
+        take(Entry{kind, key}.name());
+        continue;
+      }
+      read_list(client, key, 1000, [&](auto item) { take(Entry{kind, key, item}.name()); });
+    }
+  });
+}
+
+void add_entry_removal(std::string_view entry, RedisCommands& out) {
+  const auto [kind, key, member] = Entry::named(entry);
+  add_removal(kind.remove, key, member, out);
+}
+
+std::string describe_redis_entry(std::string_view entry) {
+  const auto [kind, key, member] = Entry::named(entry);
+  return printable(key) + (kind.member ? " " + printable(member) : "");
+}
+
+std::vector<Verdict> compare_with_redis(RedisClient& client, const RedisCommands& commands,
+                                        size_t row_count) {
+  RedisCommands reads{client.slots()};
+  std::vector<const RedisCommands::Command*> writes;
+  for (const RedisCommands::Command& command : commands) {
+    const EntryKind* kind = kind_written_by(command.verb);
+    if (kind == nullptr) continue;
+    writes.push_back(&command);
+    if (kind->member) {
+      reads.add(kind->read, commands.key(command), {commands.words(command)[*kind->member]});
+    } else {
+      reads.add(kind->read, commands.key(command));
+    }
+  }
+  std::vector<Verdict> verdicts(row_count, Verdict::kSame);
+  client.run(reads, [&](size_t index, Reply found) {
+    const RedisCommands::Command& write = *writes[index];
+    const Verdict verdict = judge(*kind_written_by(write.verb), commands.words(write), found);
+    verdicts[write.row] = std::max(verdicts[write.row], verdict);
+  });
+  return verdicts;
+}
+
+}  // namespace binlog

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "sink/destination.h"
+#include "sink/redis/client.h"
+
+namespace binlog {
+
+// What keeps a replay from appending to a list or a stream twice. A batch that appends runs as a
+// transaction, which also stores the stream's position; a cluster has one of each for every slot.
+// There is a position for each table, so that sinks of different tables need no --name.
+class RedisPositions {
+ public:
+  RedisPositions(RedisClient& client, const std::string& sink_name)
+      : client_{client}, key_name_{"position:" + sink_name} {}
+
+  // With no batch under way.
+  void load();
+  void erase();
+
+  bool is_empty() const { return stored_.empty(); }
+  // Whether the slot already has what this line does to it.
+  bool covers(Slot slot, const Change& change) const;
+
+  // Takes note of a row's commands, which are those from `first` on.
+  void track(const SinkTable& table, const RedisCommands& batch, size_t first);
+  // Adds the positions to a batch that is about to be sent, and returns the slots that need a
+  // transaction. Throws RowsRefused if it would fail halfway, which Redis does not roll back.
+  std::set<Slot> seal(RedisCommands& batch, const Progress* progress);
+
+ private:
+  struct Stored {
+    std::string text;
+    Progress as_loaded;
+  };
+  using Place = std::pair<Slot, TableName>;
+
+  std::string key(Slot slot) const { return client_.slots().own_key(slot, key_name_); }
+  void check(const RedisCommands& batch, const std::set<Slot>& slots,
+             const std::set<Place>& places);
+
+  RedisClient& client_;
+  std::string key_name_;
+  std::map<Slot, std::map<TableName, Stored>> stored_;
+  // Of the open batch.
+  std::set<std::pair<Slot, const SinkTable*>> written_;
+  std::set<Slot> appended_;
+  // A replayed DEL could undo what another table's script has appended since.
+  std::set<const SinkTable*> deleting_tables_;
+};
+
+}  // namespace binlog
