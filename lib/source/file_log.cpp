@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "decode/event_frame.h"
 #include "mysql/socket_wait.h"
 #include "stream/json_text.h"
@@ -138,7 +139,13 @@ void FileLog::begin_file() {
 }
 
 void FileLog::end_file() const {
-  if (!unread().empty() || !(has_closing_event_ || is_in_use_)) fail_as_cut_short();
+  if (!unread().empty()) fail_as_cut_short();
+  if (has_closing_event_ || is_in_use_) return;
+  // mysqlbinlog --raw makes such a copy of the file that a server is writing.
+  const bool is_followed =
+      opened_ < paths_.size() && start_.is_in_series_of({log_name_of(paths_[opened_])});
+  if (is_followed) fail_as_cut_short();
+  log_warning(start_.file + " lacks its closing event, so it may be cut short");
 }
 
 void FileLog::fail_as_cut_short() const {

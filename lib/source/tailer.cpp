@@ -70,7 +70,7 @@ bool Tailer::step() {
   if (!has_schemas_) prepare_schemas(transaction->format->dialect);
   // DDL is hard to replay, so it gets a stretch between two marks to itself.
   const bool is_fenced = transaction->has_statements && !feed_->is_before_start();
-  if (is_fenced && out_.size() != marked_size_) mark();
+  if (is_fenced && has_news()) mark();
   try {
     if (transaction->is_real()) take(*transaction);
   } catch (const TransientError& failure) {
