@@ -105,8 +105,7 @@ ColumnWriter::ColumnWriter(const LoggedColumn& logged, const Column& column,
     sign_bit_ = uint64_t{1} << (8 * storage_.size - 1);
   }
   const bool outgrows_double = form_ == Form::kInt64 || (form_ == Form::kBit && length_ > 53);
-  is_quoted_ = form_ == Form::kDecimal || form_ == Form::kTime ||
-               (options.bigint_as_string && outgrows_double);
+  is_quoted_ = options.bigint_as_string && outgrows_double;
   for (const std::string& label : column.labels) labels_.push_back(json_string(label));
 }
 
@@ -123,8 +122,7 @@ Remark ColumnWriter::append_edits(Buffer& out, std::string_view edits, ValueScra
   return finish_json(out, start, false, scratch);
 }
 
-Remark ColumnWriter::append_other(Buffer& out, std::string_view bytes,
-                                  ValueScratch& scratch) const {
+Remark ColumnWriter::append(Buffer& out, std::string_view bytes, ValueScratch& scratch) const {
   bool is_exact = true;
   // clang-format off
   switch (form_) {
@@ -142,12 +140,29 @@ Remark ColumnWriter::append_other(Buffer& out, std::string_view bytes,
     case Form::kGeometry: is_exact = append_geometry(out, bytes); break;
     case Form::kVector: is_exact = append_vector(out, bytes); break;
     case Form::kJson: return append_document(out, bytes, scratch);
-    case Form::kCompressedText: return append_text(out, inflate_value(bytes, scratch.stored), scratch);
-    case Form::kCompressedBinary: append_binary(out, inflate_value(bytes, scratch.stored)); break;
-    default: append_binary(out, bytes);
+    case Form::kCompressedText: bytes = inflate_value(bytes, scratch.stored); [[fallthrough]];
+    case Form::kText: is_exact = text_.append(out, bytes, scratch.converted); break;
+    case Form::kCompressedBinary: bytes = inflate_value(bytes, scratch.stored); [[fallthrough]];
+    case Form::kBinary: append_binary(out, bytes); break;
+    default: append_scalar(out, bytes);
   }
   // clang-format on
-  return remark_on(is_exact, bytes, scratch);
+  if (is_exact) return Remark::kNone;
+  scratch.unconverted = bytes;
+  return Remark::kUnconverted;
+}
+
+void ColumnWriter::append_scalar(Buffer& out, std::string_view bytes) const {
+  char* const start = out.room(kQuickRoom);
+  char* at = start + is_quoted_;
+  if (form_ == Form::kYear) {
+    at = write_unsigned(at, bytes[0] == 0 ? 0 : 1900 + load_little_endian<1>(bytes.data()));
+  } else if (form_ == Form::kBit) {
+    at = write_unsigned(at, load_big_endian(bytes.data(), bytes.size()));
+  } else {
+    at = is_quoted_ ? write_integer<8>(at, bytes.data()) : write_quickly(at, bytes);
+  }
+  out.commit(is_quoted_ ? put_in_quotes(start, at) : at);
 }
 
 void ColumnWriter::append_enum(Buffer& out, std::string_view bytes) const {

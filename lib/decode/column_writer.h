@@ -34,16 +34,27 @@ class ColumnWriter {
   Storage storage() const { return storage_; }
 
   // `bytes` were cut from a row as storage() says. Throws Error if they are no such value.
-  [[gnu::always_inline]] Remark append(Buffer& out, std::string_view bytes,
-                                       ValueScratch& scratch) const {
-    if (form_ == Form::kText) return append_text(out, bytes, scratch);
-    if (form_ > Form::kText) return append_other(out, bytes, scratch);
-    char* at = out.room(kScalarRoom);
-    *at = '"';
-    at = write_scalar(at + is_quoted_, bytes.data());
-    *at = '"';
-    out.commit(at + is_quoted_);
-    return Remark::kNone;
+  Remark append(Buffer& out, std::string_view bytes, ValueScratch& scratch) const;
+
+  // The same for the everyday values, in at most kQuickRoom bytes and with no Remark. Returns the
+  // end, or null for a value that only append() can write.
+  static constexpr size_t kQuickRoom = json_escape::kLongestPlain + 2;
+  [[gnu::always_inline]] char* write_quickly(char* at, std::string_view bytes) const {
+    const char* const data = bytes.data();
+    // clang-format off
+    switch (form_) {
+      case Form::kText: return text_.write_plain(at, bytes);
+      case Form::kInt8: return write_integer<1>(at, data);
+      case Form::kInt16: return write_integer<2>(at, data);
+      case Form::kInt24: return write_integer<3>(at, data);
+      case Form::kInt32: return write_integer<4>(at, data);
+      case Form::kInt64: return is_quoted_ ? nullptr : write_integer<8>(at, data);
+      case Form::kDecimal: return put_in_quotes(at, write_decimal(at + 1, data, length_, scale_));
+      case Form::kTime: return put_in_quotes(at, write_time_(at + 1, data, scale_));
+      case Form::kEnum: return write_label(at, bytes);
+      default: return nullptr;
+    }
+    // clang-format on
   }
 
   // A JSON column's `document` after the edits of a partial update.
@@ -55,30 +66,17 @@ class ColumnWriter {
  private:
   // clang-format off
   enum class Form : uint8_t {
-    kInt8, kInt16, kInt24, kInt32, kInt64, kYear, kBit, kDecimal, kTime,
-    kText,
-    kFloat, kDouble, kEnum, kSet, kBinary, kCompressedText, kCompressedBinary, kPadded,
+    kInt8, kInt16, kInt24, kInt32, kInt64, kDecimal, kTime, kText, kEnum,
+    kYear, kBit, kFloat, kDouble, kSet, kBinary, kCompressedText, kCompressedBinary, kPadded,
     kJson, kGeometry, kVector,
   };
   // clang-format on
 
   static Form form_of(const LoggedColumn& logged, const Column& column);
 
-  [[gnu::always_inline]] char* write_scalar(char* at, const char* bytes) const {
-    uint64_t bits = 0;
-    // clang-format off
-    switch (form_) {
-      case Form::kInt8: bits = load_little_endian<1>(bytes); break;
-      case Form::kInt16: bits = load_little_endian<2>(bytes); break;
-      case Form::kInt24: bits = load_little_endian<3>(bytes); break;
-      case Form::kInt32: bits = load_little_endian<4>(bytes); break;
-      case Form::kInt64: bits = load_little_endian<8>(bytes); break;
-      case Form::kYear: bits = bytes[0] == 0 ? 0 : 1900 + load_little_endian<1>(bytes); break;
-      case Form::kBit: bits = load_big_endian(bytes, storage_.size); break;
-      case Form::kDecimal: return write_decimal(at, bytes, length_, scale_);
-      default: return write_time_(at, bytes, scale_);
-    }
-    // clang-format on
+  template <size_t Size>
+  char* write_integer(char* at, const char* bytes) const {
+    uint64_t bits = load_little_endian<Size>(bytes);
     if ((bits & sign_bit_) != 0) {
       *at++ = '-';
       bits = 2 * sign_bit_ - bits;
@@ -86,17 +84,20 @@ class ColumnWriter {
     return write_unsigned(at, bits);
   }
 
-  [[gnu::always_inline]] Remark append_text(Buffer& out, std::string_view bytes,
-                                            ValueScratch& scratch) const {
-    return remark_on(text_.append(out, bytes, scratch.converted), bytes, scratch);
-  }
-  static Remark remark_on(bool is_exact, std::string_view bytes, ValueScratch& scratch) {
-    if (is_exact) return Remark::kNone;
-    scratch.unconverted = bytes;
-    return Remark::kUnconverted;
+  char* write_label(char* at, std::string_view bytes) const {
+    const size_t index = load_little_endian<1>(bytes.data()) - 1;
+    if (bytes.size() > 1 || index >= labels_.size()) return nullptr;
+    const std::string& label = labels_[index];
+    return label.size() <= kQuickRoom ? std::copy(label.begin(), label.end(), at) : nullptr;
   }
 
-  Remark append_other(Buffer& out, std::string_view bytes, ValueScratch& scratch) const;
+  // Around text that starts one byte after `at`.
+  static char* put_in_quotes(char* at, char* end) {
+    *at = *end = '"';
+    return end + 1;
+  }
+
+  void append_scalar(Buffer& out, std::string_view bytes) const;
   void append_enum(Buffer& out, std::string_view bytes) const;
   void append_set(Buffer& out, std::string_view bytes) const;
   void append_padded(Buffer& out, std::string_view bytes, Buffer& padded) const;
@@ -104,7 +105,7 @@ class ColumnWriter {
   Form form_;
   ColumnType type_;
   Storage storage_;
-  bool is_quoted_ = false;
+  bool is_quoted_ = false;  // Although it is an integer.
   uint8_t scale_;
   uint32_t length_;
   uint64_t sign_bit_ = 0;  // Of a signed integer.

@@ -13,48 +13,41 @@ namespace binlog {
 inline constexpr std::array<uint32_t, 10> kPowersOfTen = {
     1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
 
-inline constexpr auto kDigitPairs = [] {
-  std::array<char, 200> pairs{};
-  for (size_t i = 0; i < 100; ++i) {
-    pairs[2 * i] = static_cast<char>('0' + i / 10);
-    pairs[2 * i + 1] = static_cast<char>('0' + i % 10);
-  }
-  return pairs;
-}();
+// The text of each number, with leading zeros, as it lies in memory.
+extern const std::array<uint32_t, 10'000> kFourDigits;
 
 // `value` is below 100.
 inline char* write_two_digits(char* at, uint32_t value) {
-  std::memcpy(at, &kDigitPairs[2 * value], 2);
+  std::memcpy(at, reinterpret_cast<const char*>(&kFourDigits[value]) + 2, 2);
   return at + 2;
 }
 
-// A number below 10^8 as one digit a byte, the leading one lowest. All the lanes of a word are
-// divided at once, by multiplying.
-inline uint64_t spread_digits(uint32_t value) {
-  const uint64_t fours = value / 10'000 | uint64_t{value % 10'000} << 32;
-  const uint64_t hundreds = (fours * 10'486 >> 20) & 0x0000'007F'0000'007F;
-  const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-  const uint64_t tens = (twos * 103 >> 10) & 0x000F'000F'000F'000F;
-  return tens | (twos - 10 * tens) << 8;
+// `value` is below 10^8.
+inline uint64_t eight_digits(uint32_t value) {
+  return kFourDigits[value / 10'000] | uint64_t{kFourDigits[value % 10'000]} << 32;
 }
 
-inline char* write_spread(char* at, uint64_t digits, unsigned count) {
-  const uint64_t text = (digits | 0x3030'3030'3030'3030) >> (64 - 8 * count);
-  std::memcpy(at, &text, 8);
+// The last `count` of eight digits.
+inline char* write_last_digits(char* at, uint64_t digits, size_t count) {
+  digits >>= 64 - 8 * count;
+  std::memcpy(at, &digits, 8);
   return at + count;
 }
 
 // Exactly `count` digits, 1 to 9, of a value that has no more.
 inline char* write_padded(char* at, uint32_t value, unsigned count) {
-  if (count <= 8) return write_spread(at, spread_digits(value), count);
+  if (count <= 8) return write_last_digits(at, eight_digits(value), count);
   *at = static_cast<char>('0' + value / kPowersOfTen[8]);
-  return write_spread(at + 1, spread_digits(value % kPowersOfTen[8]), 8);
+  return write_last_digits(at + 1, eight_digits(value % kPowersOfTen[8]), 8);
 }
 
 // `value` is below 10^8.
 inline char* write_short_unsigned(char* at, uint32_t value) {
-  const uint64_t digits = spread_digits(value);
-  return write_spread(at, digits, 8 - std::countr_zero(digits | uint64_t{1} << 56) / 8);
+  // The bits in which a digit differs from '0'; the last digit is written even if it does not.
+  constexpr uint64_t kSignificantBits = 0xFF0F'0F0F'0F0F'0F0F;
+  const uint64_t digits = eight_digits(value);
+  const unsigned zero_bits = std::countr_zero(digits & kSignificantBits);
+  return write_last_digits(at, digits, 8 - zero_bits / 8);
 }
 
 inline char* write_unsigned(char* at, uint64_t value) {
@@ -95,6 +88,9 @@ uint64_t load_big_endian(const char* bytes) {
 }
 
 inline uint64_t load_big_endian(const char* bytes, size_t size) {
+  if (size == 1) return load_big_endian<1>(bytes);
+  if (size == 2) return load_big_endian<2>(bytes);
+  if (size == 4) return load_big_endian<4>(bytes);
   uint64_t value = 0;
   for (size_t i = 0; i < size; ++i) value = value << 8 | static_cast<uint8_t>(bytes[i]);
   return value;

@@ -14,6 +14,8 @@ namespace {
 constexpr unsigned kGroupDigits = 9;
 constexpr uint8_t kGroupBytes[] = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
 
+[[noreturn]] void throw_not_a_decimal() { throw Error{"the bytes are not a DECIMAL of this size"}; }
+
 // The groups of a stored decimal, whose top bit is set unless it is negative and inverted.
 class DecimalGroups {
  public:
@@ -22,12 +24,12 @@ class DecimalGroups {
 
   bool is_negative() const { return inversion_ != 0; }
 
-  uint32_t take(unsigned digits) {
+  [[gnu::always_inline]] uint32_t take(unsigned digits) {
     const unsigned size = kGroupBytes[digits];
-    const uint32_t stored = size == 4 ? load_big_endian<4>(next_) : load_big_endian(next_, size);
+    const uint32_t stored = load_big_endian(next_, size);
     const uint32_t value = stored ^ (inversion_ ^ std::exchange(sign_bit_, 0)) >> (32 - 8 * size);
     next_ += size;
-    if (value >= kPowersOfTen[digits]) throw Error{"the bytes are not a DECIMAL of this size"};
+    if (value >= kPowersOfTen[digits]) throw_not_a_decimal();
     return value;
   }
 
@@ -111,22 +113,20 @@ char* write_decimal(char* at, const char* bytes, unsigned precision, unsigned sc
   *at = '-';
   at += groups.is_negative();
   const char* const first_digit = at;
-  for (unsigned left = precision - scale; left > 0;) {
-    const unsigned digits = (left - 1) % kGroupDigits + 1;
+  unsigned digits = (precision - scale + kGroupDigits - 1) % kGroupDigits + 1;
+  for (unsigned left = precision - scale; left > 0; left -= std::exchange(digits, kGroupDigits)) {
     const uint32_t group = groups.take(digits);
     if (at != first_digit) {
       at = write_padded(at, group, kGroupDigits);
     } else if (group != 0) {
       at = write_unsigned(at, group);
     }
-    left -= digits;
   }
   if (at == first_digit) *at++ = '0';
   if (scale > 0) *at++ = '.';
-  for (unsigned left = scale; left > 0;) {
-    const unsigned digits = std::min(left, kGroupDigits);
+  for (unsigned left = scale; left > 0; left -= digits) {
+    digits = std::min(left, kGroupDigits);
     at = write_padded(at, groups.take(digits), digits);
-    left -= digits;
   }
   return at;
 }

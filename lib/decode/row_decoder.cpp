@@ -39,10 +39,10 @@ struct RowDecoder::Plan {
   Error placed(const Error& error) const;
 
   void append_keys(Buffer& out, Op op);
-  void append_image(Buffer& out, RowPart part, const RowImage& image,
+  void append_image(Buffer& out, RowPart part, const LoggedImage& image,
                     std::span<const uint32_t> columns);
   void append_edited_image(Buffer& out);
-  void append_value(Buffer& out, RowPart part, const RowImage& image, uint32_t column);
+  void append_value(Buffer& out, RowPart part, const LoggedImage& image, uint32_t column);
   void note(Remark remark, RowPart part, uint32_t column);
 
   static constexpr uint32_t kNoColumn = ~uint32_t{0};
@@ -61,7 +61,7 @@ struct RowDecoder::Plan {
   bool after_has_key = false;
   std::vector<uint32_t> whole_after;  // Of a row with partial JSON updates.
 
-  RowLine line;
+  RowLineWriter line;
   ValueScratch scratch;
   Buffer inflated;
   uint32_t current_column = kNoColumn;  // For an error's message.
@@ -91,7 +91,7 @@ RowDecoder::Plan::Plan(const TableMap& map, const Table& definition, const Value
 
 void RowDecoder::Plan::start(const RowsEvent& event) {
   if (!rows.start(event)) return;
-  const auto select = [&](const RowImage& image, std::vector<uint32_t>& shown) {
+  const auto select = [&](const LoggedImage& image, std::vector<uint32_t>& shown) {
     shown = image.columns();
     std::erase_if(shown, [&](uint32_t column) { return table.columns[column].internal; });
     return !key.empty() && std::ranges::all_of(key, [&](uint32_t part) { return image.has(part); });
@@ -104,7 +104,7 @@ void RowDecoder::Plan::start(const RowsEvent& event) {
 std::optional<Op> RowDecoder::Plan::visible_op(Op logged) const {
   if (table.is_sequence) return std::nullopt;
   if (row_end == kNoColumn) return logged;
-  const auto is_current = [&](const RowImage& image, bool if_absent) {
+  const auto is_current = [&](const LoggedImage& image, bool if_absent) {
     return image.has(row_end) ? is_open_ended(image.bytes(row_end)) : if_absent;
   };
   const bool was_visible = logged != Op::kInsert && is_current(rows.before(), true);
@@ -129,8 +129,8 @@ void RowDecoder::Plan::append_row(Buffer& out, Op op, const RowContext& context)
 
 // A key is given whole or not at all.
 void RowDecoder::Plan::append_keys(Buffer& out, Op op) {
-  const RowImage& before = rows.before();
-  const RowImage& after = rows.after();
+  const LoggedImage& before = rows.before();
+  const LoggedImage& after = rows.after();
   if (op == Op::kInsert || !before_has_key) {
     if (op != Op::kDelete && after_has_key) append_image(out, RowPart::kKey, after, key);
     return;
@@ -148,27 +148,33 @@ void RowDecoder::Plan::append_keys(Buffer& out, Op op) {
   append_image(out, RowPart::kOldKey, before, key);
 }
 
-[[gnu::always_inline]] inline void RowDecoder::Plan::append_value(Buffer& out, RowPart part,
-                                                                  const RowImage& image,
-                                                                  uint32_t column) {
+[[gnu::noinline]] void RowDecoder::Plan::append_value(Buffer& out, RowPart part,
+                                                      const LoggedImage& image, uint32_t column) {
   if (image.is_null(column)) return out.append("null");
   current_column = column;
-  const Remark remark = writers[column].append(out, image.bytes(column), scratch);
-  if (remark != Remark::kNone) [[unlikely]] {
-    note(remark, part, column);
-  }
+  note(writers[column].append(out, image.bytes(column), scratch), part, column);
 }
 
 [[gnu::flatten]] void RowDecoder::Plan::append_image(Buffer& out, RowPart part,
-                                                     const RowImage& image,
+                                                     const LoggedImage& image,
                                                      std::span<const uint32_t> columns) {
-  line.append_part(out, part, columns,
-                   [&](uint32_t column) { append_value(out, part, image, column); });
+  // Held here, because for all the compiler knows each byte written could move a vector.
+  const LoggedImage::Cell* const cells = image.cells();
+  const ColumnWriter* const column_writers = writers.data();
+  const auto write_value = [&](char* at, uint32_t column) {
+    const LoggedImage::Cell& cell = cells[column];
+    if (cell.is_null()) return std::copy_n("null", 4, at);
+    current_column = column;
+    return column_writers[column].write_quickly(at, cell.bytes());
+  };
+  line.append_part<ColumnWriter::kQuickRoom>(out, part, columns, write_value, [&](uint32_t column) {
+    append_value(out, part, image, column);
+  });
 }
 
 void RowDecoder::Plan::append_edited_image(Buffer& out) {
-  const RowImage& before = rows.before();
-  const RowImage& after = rows.after();
+  const LoggedImage& before = rows.before();
+  const LoggedImage& after = rows.after();
   const auto is_edited = [&](uint32_t column) {
     const auto json = std::ranges::find(json_columns, column);
     return json != json_columns.end() && !after.is_null(column) &&
@@ -193,7 +199,7 @@ void RowDecoder::Plan::append_edited_image(Buffer& out) {
   });
 }
 
-[[gnu::noinline]] void RowDecoder::Plan::note(Remark remark, RowPart part, uint32_t column) {
+void RowDecoder::Plan::note(Remark remark, RowPart part, uint32_t column) {
   if (remark == Remark::kJsonNull) line.note_json_null(part, column);
   if (remark == Remark::kUnconverted) line.note_unconverted(part, column, scratch.unconverted);
 }

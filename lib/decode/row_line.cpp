@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "decode/digits.h"
+#include "decode/number_text.h"
 #include "decode/string_text.h"
 #include "stream/json_text.h"
 
@@ -14,11 +17,11 @@ constexpr std::array<std::string_view, 4> kRowPartNames = {"key", "old_key", "be
 
 }  // namespace
 
-RowLine::Piece::Piece(std::string text) : padded{std::move(text)}, size{padded.size()} {
+RowLineWriter::Piece::Piece(std::string text) : padded{std::move(text)}, size{padded.size()} {
   padded.resize(size + kBlock);
 }
 
-RowLine::RowLine(const Table& table) : table_name_{table.name.text()} {
+RowLineWriter::RowLineWriter(const Table& table) : table_name_{table.name.text()} {
   for (const Op op : {Op::kInsert, Op::kUpdate, Op::kDelete, Op::kSnapshot}) {
     heads_[static_cast<size_t>(op)] =
         Piece{fmt::format(R"({{"op":"{}","db":{},"table":{})", op_name(op),
@@ -29,21 +32,24 @@ RowLine::RowLine(const Table& table) : table_name_{table.name.text()} {
   }
   for (const Column& column : table.columns) {
     column_labels_.emplace_back("," + json_string(column.name) + ":");
+    label_room_ = std::max(label_room_, column_labels_.back().padded.size());
   }
 }
 
-void RowLine::begin(Buffer& out, Op op, std::string_view identity, uint64_t seq) {
+void RowLineWriter::begin(Buffer& out, Op op, std::string_view identity, uint64_t seq) {
   constexpr std::string_view kSeqLabel = R"(,"seq":)";
-  json_nulls_.clear();
-  unconverted_.clear();
-  json_edits_.clear();
-  append_piece(out, heads_[static_cast<size_t>(op)]);
-  out.append(identity);
-  out.append(kSeqLabel);
-  out.commit(write_unsigned(out.room(32), seq));
+  if (std::exchange(has_notes_, false)) [[unlikely]] {
+    for (Buffer* notes : {&json_nulls_, &unconverted_, &json_edits_}) notes->clear();
+  }
+  const Piece& head = heads_[static_cast<size_t>(op)];
+  char* at = head.write(out.room(head.size + identity.size() + kScalarRoom));
+  at = std::copy(identity.begin(), identity.end(), at);
+  std::memcpy(at, kSeqLabel.data(), kSeqLabel.size());
+  out.commit(write_unsigned(at + kSeqLabel.size(), seq));
 }
 
-void RowLine::append_note_name(Buffer& notes, RowPart part, size_t column) const {
+void RowLineWriter::append_note_name(Buffer& notes, RowPart part, size_t column) {
+  has_notes_ = true;
   const Piece& label = column_labels_[column];
   notes.append(notes.empty() ? "\"" : ",\"");
   notes.append(kRowPartNames[static_cast<size_t>(part)]);
@@ -52,11 +58,11 @@ void RowLine::append_note_name(Buffer& notes, RowPart part, size_t column) const
 }
 
 // A key only repeats columns of the images, so it needs no notes of its own.
-void RowLine::note_json_null(RowPart part, size_t column) {
+void RowLineWriter::note_json_null(RowPart part, size_t column) {
   if (part >= RowPart::kBefore) append_note_name(json_nulls_, part, column);
 }
 
-void RowLine::note_unconverted(RowPart part, size_t column, std::string_view bytes) {
+void RowLineWriter::note_unconverted(RowPart part, size_t column, std::string_view bytes) {
   if (part < RowPart::kBefore) return;
   append_note_name(unconverted_, part, column);
   unconverted_.append(':');
@@ -66,7 +72,7 @@ void RowLine::note_unconverted(RowPart part, size_t column, std::string_view byt
                    R"(each such row has the stored bytes in "unconverted"; see binlog-values(5))");
 }
 
-Buffer& RowLine::note_json_edits(size_t column) {
+Buffer& RowLineWriter::note_json_edits(size_t column) {
   if (!std::exchange(has_warned_of_edits_, true)) {
     log_warning_once(
         table_name_ + R"( has partial JSON updates without their documents: see "json_edits")",
@@ -77,16 +83,20 @@ Buffer& RowLine::note_json_edits(size_t column) {
   return json_edits_;
 }
 
-void RowLine::end(Buffer& out, std::string_view trailer) {
-  const auto append_notes = [&](std::string_view opening, const Buffer& notes, char closing) {
+[[gnu::noinline]] void RowLineWriter::append_notes(Buffer& out) {
+  const auto append_kind = [&](std::string_view opening, const Buffer& notes, char closing) {
     if (notes.empty()) return;
     out.append(opening);
     out.append(notes.view());
     out.append(closing);
   };
-  append_notes(R"(,"json_null":[)", json_nulls_, ']');
-  append_notes(R"(,"json_edits":{)", json_edits_, '}');
-  append_notes(R"(,"unconverted":{)", unconverted_, '}');
+  append_kind(R"(,"json_null":[)", json_nulls_, ']');
+  append_kind(R"(,"json_edits":{)", json_edits_, '}');
+  append_kind(R"(,"unconverted":{)", unconverted_, '}');
+}
+
+void RowLineWriter::end(Buffer& out, std::string_view trailer) {
+  if (has_notes_) append_notes(out);
   out.append(trailer);
   out.append("}\n");
 }

@@ -21,9 +21,9 @@ enum class RowPart : uint8_t { kKey, kOldKey, kBefore, kAfter };
 //   line.begin(out, Op::kInsert, identity, seq);
 //   line.append_part(out, RowPart::kAfter, columns, [&](uint32_t column) { ... });
 //   line.end(out, trailer);
-class RowLine {
+class RowLineWriter {
  public:
-  explicit RowLine(const Table& table);
+  explicit RowLineWriter(const Table& table);
 
   // `identity` is the members between "table" and "seq", each after a comma.
   void begin(Buffer& out, Op op, std::string_view identity, uint64_t seq);
@@ -32,15 +32,33 @@ class RowLine {
   template <typename AppendValue>
   void append_part(Buffer& out, RowPart part, std::span<const uint32_t> columns,
                    AppendValue append_value) {
-    append_piece(out, part_labels_[static_cast<size_t>(part)]);
-    const size_t brace = out.size();
+    const auto decline = [](char* /*at*/, uint32_t /*column*/) -> char* { return nullptr; };
+    append_part<0>(out, part, columns, decline, append_value);
+  }
+
+  // Faster: `write_value(at, column)` is tried first. It writes at most `ValueRoom` bytes and
+  // returns their end, or null to decline.
+  template <size_t ValueRoom, typename WriteValue, typename AppendValue>
+  void append_part(Buffer& out, RowPart part, std::span<const uint32_t> columns,
+                   WriteValue write_value, AppendValue append_value) {
+    const size_t room = (columns.size() + 1) * (label_room_ + ValueRoom);
+    const Piece* const labels = column_labels_.data();
+    char* at = part_labels_[static_cast<size_t>(part)].write(out.room(room));
+    const size_t brace = at - out.data();
     for (const uint32_t column : columns) {
-      append_piece(out, column_labels_[column]);
-      append_value(column);
+      at = labels[column].write(at);
+      if (char* const end = write_value(at, column)) [[likely]] {
+        at = end;
+      } else {
+        out.commit(at);
+        append_value(column);
+        at = out.room(room);
+      }
     }
-    if (columns.empty()) out.append(',');
-    out.data()[brace] = '{';
-    out.append('}');
+    at += columns.empty();
+    out.data()[brace] = '{';  // Over the first comma.
+    *at = '}';
+    out.commit(at + 1);
   }
 
   // The value just written is the JSON document null, not SQL's NULL.
@@ -60,29 +78,32 @@ class RowLine {
     static constexpr size_t kBlock = 32;
     explicit Piece(std::string text = {});
 
+    char* write(char* at) const {
+      const size_t count = size;
+      const char* const text = padded.data();
+      std::memcpy(at, text, kBlock);
+      if (count > kBlock) [[unlikely]] {
+        for (size_t i = kBlock; i < count; i += kBlock) std::memcpy(at + i, text + i, kBlock);
+      }
+      return at + count;
+    }
+
     std::string padded;
     size_t size;
   };
 
-  static void append_piece(Buffer& out, const Piece& piece) {
-    const size_t size = piece.size;
-    const char* const text = piece.padded.data();
-    char* const at = out.room(size + Piece::kBlock);
-    std::memcpy(at, text, Piece::kBlock);
-    for (size_t done = Piece::kBlock; done < size; done += Piece::kBlock) {
-      std::memcpy(at + done, text + done, Piece::kBlock);
-    }
-    out.commit(at + size);
-  }
-  void append_note_name(Buffer& notes, RowPart part, size_t column) const;
+  void append_note_name(Buffer& notes, RowPart part, size_t column);
+  void append_notes(Buffer& out);
 
   std::string table_name_;
-  std::array<Piece, 4> heads_;        // By Op.
-  std::array<Piece, 4> part_labels_;  // By RowPart.
-  std::vector<Piece> column_labels_;  // ,"name":
+  std::array<Piece, 4> heads_;         // By Op.
+  std::array<Piece, 4> part_labels_;   // By RowPart.
+  std::vector<Piece> column_labels_;   // ,"name":
+  size_t label_room_ = Piece::kBlock;  // Enough for any label, with its padding.
   Buffer json_nulls_;
   Buffer unconverted_;
   Buffer json_edits_;
+  bool has_notes_ = false;
   bool has_warned_of_bytes_ = false;
   bool has_warned_of_edits_ = false;
 };

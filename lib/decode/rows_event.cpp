@@ -52,7 +52,7 @@ RowsEvent::RowsEvent(const Event& event, const LogFormat& format, Buffer& inflat
   }
 }
 
-void RowImage::set_layout(const std::vector<Storage>& layout) {
+void LoggedImage::set_layout(const std::vector<Storage>& layout) {
   cells_.clear();
   for (const Storage storage : layout) cells_.push_back({.storage = storage});
   columns_.clear();
@@ -60,7 +60,7 @@ void RowImage::set_layout(const std::vector<Storage>& layout) {
   width_ = 0;
 }
 
-bool RowImage::select(std::string_view bitmap, size_t width) {
+bool LoggedImage::select(std::string_view bitmap, size_t width) {
   if (width == width_ && bitmap == bitmap_) return false;
   if (width > cells_.size()) {
     throw Error{
@@ -76,14 +76,17 @@ bool RowImage::select(std::string_view bitmap, size_t width) {
   return true;
 }
 
-void RowImage::read(ByteCursor& in) {
+void LoggedImage::read(ByteCursor& in) {
   ByteCursor row = in;  // A copy stays in registers.
   const std::string_view nulls = row.bytes((columns_.size() + 7) / 8);
   Cell* const cells = cells_.data();
-  size_t nth = 0;
+  // The bits of a byte are shifted out one by one, until only the one set above them is left.
+  const char* next_nulls = nulls.data();
+  unsigned null_bits = 1;
   for (const uint32_t column : columns_) {
     Cell& cell = cells[column];
-    if (has_bit(nulls, nth++)) {
+    if (null_bits == 1) null_bits = 0x100 | static_cast<uint8_t>(*next_nulls++);
+    if ((std::exchange(null_bits, null_bits >> 1) & 1) != 0) {
       cell.data = nullptr;
       cell.size = 0;
       continue;

@@ -38,8 +38,19 @@ struct RowsEvent {
 };
 
 // One image of the current row, cut into its values.
-class RowImage {
+class LoggedImage {
  public:
+  struct Cell {
+    bool is_null() const { return data == nullptr; }
+    // Without the length in front.
+    std::string_view bytes() const { return {data, size}; }
+
+    const char* data = nullptr;
+    uint32_t size = 0;
+    Storage storage;
+    bool is_present = false;
+  };
+
   // How the table's columns lie in a row. Call it before the rest.
   void set_layout(const std::vector<Storage>& layout);
   // Which columns the images to come have. Returns whether that is a change.
@@ -48,18 +59,11 @@ class RowImage {
 
   const std::vector<uint32_t>& columns() const { return columns_; }
   bool has(size_t column) const { return cells_[column].is_present; }
-  bool is_null(size_t column) const { return cells_[column].data == nullptr; }
-  // Without the length in front.
-  std::string_view bytes(size_t column) const { return {cells_[column].data, cells_[column].size}; }
+  bool is_null(size_t column) const { return cells_[column].is_null(); }
+  std::string_view bytes(size_t column) const { return cells_[column].bytes(); }
+  const Cell* cells() const { return cells_.data(); }
 
  private:
-  struct Cell {
-    const char* data = nullptr;
-    uint32_t size = 0;
-    Storage storage;
-    bool is_present = false;
-  };
-
   std::vector<Cell> cells_;
   std::vector<uint32_t> columns_;
   std::string bitmap_;
@@ -74,8 +78,8 @@ class RowScanner {
   bool start(const RowsEvent& event);
   bool next();
 
-  const RowImage& before() const { return before_; }
-  const RowImage& after() const { return after_; }
+  const LoggedImage& before() const { return before_; }
+  const LoggedImage& after() const { return after_; }
   // Whether the after image has edits in place of a document, for the table's nth JSON column.
   bool is_edited(size_t json_column) const {
     return !edited_.empty() && has_bit(edited_, json_column);
@@ -83,8 +87,8 @@ class RowScanner {
   bool has_edits() const { return !edited_.empty(); }
 
  private:
-  RowImage before_;
-  RowImage after_;
+  LoggedImage before_;
+  LoggedImage after_;
   size_t json_columns_ = 0;
   const RowsEvent* event_ = nullptr;
   ByteCursor in_{{}};

@@ -4,7 +4,6 @@
 
 #include "base/encoding.h"
 #include "decode/digits.h"
-#include "stream/json_text.h"
 
 namespace binlog {
 
@@ -13,9 +12,10 @@ TextWriter::TextWriter(const Charset* charset)
       extends_ascii_{charset_->extends_ascii()},
       is_utf8_{charset_->is_utf8()} {}
 
-bool TextWriter::is_valid_utf8_text(std::string_view text) { return is_valid_utf8(text); }
-
-bool TextWriter::append_converted(Buffer& out, std::string_view text, Buffer& scratch) const {
+bool TextWriter::append(Buffer& out, std::string_view text, Buffer& scratch) const {
+  const size_t start = out.size();
+  if (extends_ascii_ && is_as_stored(append_quoted(out, text), text)) return true;
+  out.truncate(start);
   scratch.clear();
   const bool is_exact = charset_->append_utf8(scratch, text);
   append_quoted(out, scratch.view());

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "schema/charset.h"
 #include "stream/json_escape.h"
+#include "stream/json_text.h"
 
 namespace binlog {
 
@@ -15,19 +16,19 @@ class TextWriter {
   explicit TextWriter(const Charset* charset = nullptr);
 
   // False if some bytes had no character, and became '?'.
-  bool append(Buffer& out, std::string_view text, Buffer& scratch) const {
-    const size_t start = out.size();
-    if (extends_ascii_) [[likely]] {
-      if (append_quoted(out, text) == Repertoire::kAscii) return true;
-      if (is_utf8_ && is_valid_utf8_text(text)) return true;
-    }
-    out.truncate(start);
-    return append_converted(out, text, scratch);
+  bool append(Buffer& out, std::string_view text, Buffer& scratch) const;
+
+  // Writes short text that needs neither conversion nor escapes, and returns the end; else null.
+  [[gnu::always_inline]] char* write_plain(char* at, std::string_view text) const {
+    if (text.size() > json_escape::kLongestPlain || !extends_ascii_) return nullptr;
+    const std::optional<Repertoire> repertoire = json_escape::copy_plain(at, text);
+    return repertoire && is_as_stored(*repertoire, text) ? at + text.size() + 2 : nullptr;
   }
 
  private:
-  static bool is_valid_utf8_text(std::string_view text);
-  bool append_converted(Buffer& out, std::string_view text, Buffer& scratch) const;
+  bool is_as_stored(Repertoire repertoire, std::string_view text) const {
+    return repertoire == Repertoire::kAscii || (is_utf8_ && is_valid_utf8(text));
+  }
 
   const Charset* charset_;
   bool extends_ascii_;

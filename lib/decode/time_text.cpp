@@ -16,8 +16,7 @@ constexpr uint64_t kMostHours = 838;
 
 inline char* write_ymd(char* at, uint64_t year, uint32_t month, uint32_t day) {
   if (year > 9999 || month > 12 || day > 31) throw_not_a_time();
-  write_two_digits(at, year / 100);
-  write_two_digits(at + 2, year % 100);
+  std::memcpy(at, &kFourDigits[year], 4);
   at[4] = '-';
   write_two_digits(at + 5, month);
   at[7] = '-';
@@ -52,6 +51,7 @@ inline char* write_fraction(char* at, uint32_t fraction, unsigned digits, unsign
 
 // Since MySQL 5.6 a fraction takes a byte for every two digits.
 inline char* write_stored_fraction(char* at, const char* bytes, unsigned scale) {
+  if (scale == 0) return at;
   const unsigned size = (scale + 1) / 2;
   return write_fraction(at, load_big_endian(bytes, size), 2 * size, scale);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -64,21 +65,14 @@ inline Block copy_short(char* to, const char* from, size_t size) {
   return reinterpret_cast<Block>(Quarters{head, tail, head, tail});
 }
 
-// As append_quoted(), for text that is long or has something to escape.
-Repertoire append_any(Buffer& out, std::string_view text);
+inline constexpr size_t kLongestPlain = 256;
 
-}  // namespace json_escape
-
-// Appends `text` in quotes, escaped. Bytes above 127 pass as they are: the result tells whether
-// there were any, which the caller may then have to validate.
-[[gnu::always_inline]] inline Repertoire append_quoted(Buffer& out, std::string_view text) {
-  using namespace json_escape;
-  constexpr size_t kLongest = 256;
+// Copies at most kLongestPlain bytes, in quotes, and only then judges them, since most text needs
+// no escapes. Empty if this does.
+[[gnu::always_inline]] inline std::optional<Repertoire> copy_plain(char* to,
+                                                                   std::string_view text) {
   const size_t size = text.size();
-  if (size > kLongest) return append_any(out, text);
-
-  // Most text needs no escapes, so it is copied first and judged afterwards.
-  char* const at = out.room(size + 2) + 1;
+  char* const at = to + 1;
   Block seen{};
   Block forbidden{};
   if (size >= sizeof(Block)) {
@@ -94,12 +88,29 @@ Repertoire append_any(Buffer& out, std::string_view text);
     forbidden = forbidden_in(seen);
   }
   if (has_high_bit(forbidden)) [[unlikely]] {
-    return append_any(out, text);
+    return std::nullopt;
   }
   at[-1] = '"';
   at[size] = '"';
-  out.commit(at + size + 1);
   return has_high_bit(seen) ? Repertoire::kBeyondAscii : Repertoire::kAscii;
+}
+
+// As append_quoted(), for text that is long or has something to escape.
+Repertoire append_any(Buffer& out, std::string_view text);
+
+}  // namespace json_escape
+
+// Appends `text` in quotes, escaped. Bytes above 127 pass as they are: the result tells whether
+// there were any, which the caller may then have to validate.
+[[gnu::always_inline]] inline Repertoire append_quoted(Buffer& out, std::string_view text) {
+  if (text.size() <= json_escape::kLongestPlain) {
+    char* const at = out.room(text.size() + 2);
+    if (const std::optional<Repertoire> repertoire = json_escape::copy_plain(at, text)) {
+      out.commit(at + text.size() + 2);
+      return *repertoire;
+    }
+  }
+  return json_escape::append_any(out, text);
 }
 
 }  // namespace binlog
