@@ -14,6 +14,8 @@ namespace binlog {
 // The flags that sinks share. Each add function is called at most once, before Command::run().
 class SinkFlags {
  public:
+  // For a sink that has no destination to name.
+  explicit SinkFlags(Command& command) : command_{command} {}
   // Adds --to and --password-file. With no `default_url`, --to is required.
   SinkFlags(Command& command, std::string default_url, const std::string& url_help);
 

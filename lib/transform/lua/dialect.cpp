@@ -101,6 +101,27 @@ int format_as_of_old(lua_State* lua) {
   return call_replaced_function(lua);
 }
 
+int concat_as_of_old(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  const auto length = static_cast<int>(lua_rawlen(lua, 1));
+  bool has_float = false;
+  for (int i = 1; i <= length && !has_float; ++i) {
+    lua_rawgeti(lua, 1, i);
+    has_float = is_float(lua, -1);
+    lua_pop(lua, 1);
+  }
+  if (has_float) {
+    lua_createtable(lua, length, 0);
+    for (int i = 1; i <= length; ++i) {
+      lua_rawgeti(lua, 1, i);
+      replace_float_by_text(lua, lua_gettop(lua));
+      lua_rawseti(lua, -2, i);
+    }
+    lua_replace(lua, 1);
+  }
+  return call_replaced_function(lua);
+}
+
 void replace_function(lua_State* lua, const char* library, const char* name, lua_CFunction by) {
   lua_getglobal(lua, library);
   lua_getfield(lua, -1, name);
@@ -115,6 +136,7 @@ void open_libraries(lua_State* lua) {
   luaL_openlibs(lua);
   replace_function(lua, "_G", "tostring", tostring_as_of_old);
   replace_function(lua, "string", "format", format_as_of_old);
+  replace_function(lua, "table", "concat", concat_as_of_old);
   open_json(lua);
   if (luaL_loadbuffer(lua, kPrelude.data(), kPrelude.size(), "=library") != LUA_OK) lua_error(lua);
   lua_pushcfunction(lua, watch_coroutine);

@@ -101,7 +101,7 @@ void append_lua_number(Buffer& out, lua_State* lua, int index, NumberStyle style
   char text[32];
   const std::string_view digits{text, std::to_chars(text, std::end(text), real).ptr};
   if (std::isfinite(real)) return append_go_number(out, digits, style);
-  if (style == NumberStyle::kJson) throw Error{fmt::format("JSON has no number {}", digits)};
+  if (style == NumberStyle::kScript) throw Error{fmt::format("JSON has no number {}", digits)};
   out.append(digits);
 }
 
@@ -137,7 +137,7 @@ void LuaJsonWriter::append_value(int index, JsonValue original, int depth) {
       append_string(text_at(lua_, index));
       break;
     case LUA_TNUMBER:
-      append_lua_number(*out_, lua_, index, NumberStyle::kJson);
+      append_lua_number(*out_, lua_, index, NumberStyle::kScript);
       break;
     case LUA_TBOOLEAN:
       out_->append(lua_toboolean(lua_, index) ? "true" : "false");

@@ -62,7 +62,7 @@ class DbModule : public RemoteModule {
     if (lua_isnoneornil(lua, 1) || is_null_at(lua, 1)) {
       literal.append("NULL");
     } else if (lua_type(lua, 1) == LUA_TNUMBER) {
-      append_lua_number(literal, lua, 1, NumberStyle::kJson);
+      append_lua_number(literal, lua, 1, NumberStyle::kScript);
     } else {
       luaL_checktype(lua, 1, LUA_TSTRING);
       // In hex it stays text in every sql_mode, and needs no connection.

@@ -13,7 +13,6 @@
 namespace binlog {
 namespace {
 
-constexpr long kTimeoutSeconds = 30;
 constexpr size_t kResponseLimit = 64 << 20;
 
 using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
@@ -68,6 +67,8 @@ size_t take_response(char* bytes, size_t /*one*/, size_t size, void* response) {
 
 class HttpModule : public RemoteModule {
  public:
+  explicit HttpModule(Duration timeout) : timeout_{timeout} {}
+
   void open(lua_State* lua) override {
     lua_newtable(lua);
     for (const char* name : {"get", "delete", "post", "put"}) {
@@ -100,7 +101,7 @@ class HttpModule : public RemoteModule {
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, kTimeoutSeconds);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_.count()));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_response);
     return curl;
   }
@@ -146,11 +147,14 @@ class HttpModule : public RemoteModule {
     return return_failure(lua, cause);
   }
 
+  Duration timeout_;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{nullptr, curl_easy_cleanup};
 };
 
 }  // namespace
 
-std::unique_ptr<RemoteModule> make_http_module() { return std::make_unique<HttpModule>(); }
+std::unique_ptr<RemoteModule> make_http_module(Duration timeout) {
+  return std::make_unique<HttpModule>(timeout);
+}
 
 }  // namespace binlog

@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "base/wait.h"
+
 struct lua_State;
 
 namespace binlog {
@@ -22,6 +24,6 @@ class RemoteModule {
 // dbOps. It connects when first used, to `source_url` or else $BINLOG_SOURCE.
 std::unique_ptr<RemoteModule> make_db_module(std::string source_url);
 // httpOps.
-std::unique_ptr<RemoteModule> make_http_module();
+std::unique_ptr<RemoteModule> make_http_module(Duration timeout);
 
 }  // namespace binlog

@@ -29,7 +29,7 @@ void push_row(lua_State* lua, const RulePlan& plan, const RowImage& row) {
   lua_createtable(lua, 0, static_cast<int>(plan.outputs().size()));
   for (const RulePlan::Output& output : plan.outputs()) {
     // It refuses a column that a partial image lacks, which the script would take for NULL.
-    const Cell cell = plan.cell(row, output);
+    const Cell cell = plan.widened_cell(row, output);
     if (cell.is_null()) continue;
     push_text(lua, output.name);
     if (!cell.is_number()) {
@@ -53,7 +53,7 @@ int refuse_function(lua_State* lua) {
 struct ScriptHost::Parts {
   Parts(ScriptModule sink_module, const ScriptOptions& options)
       : module{std::move(sink_module)},
-        remotes{make_db_module(options.source), make_http_module()},
+        remotes{make_db_module(options.source), make_http_module(options.http_timeout)},
         interpreter{options.limits} {}
 
   void open_modules(lua_State* lua);
@@ -183,6 +183,8 @@ void ScriptHost::Parts::take_call(lua_State* lua, size_t function) {
     }
   }
   luaL_argcheck(lua, index > given, index, "it takes no more arguments");
+  // As in go-mysql-transfer, SADD(key, nil) and its like do nothing.
+  if (module.functions[function].parameters == "sv" && lua_isnil(lua, 2)) return;
   calls.push_back({function});
   argument_ends.push_back(arguments.size());
   interpreter.require_memory(texts.size() + (arguments.size() + calls.size()) * 32);

@@ -42,6 +42,7 @@ struct ScriptOptions {
   ScriptLimits limits;
   // The server that dbOps asks, as a mysql:// URL; if empty, $BINLOG_SOURCE.
   std::string source;
+  Duration http_timeout = std::chrono::seconds{30};
 };
 
 // Runs the scripts of rules, as go-mysql-transfer does: all of a script, once a row. Beside the

@@ -94,7 +94,8 @@ bool is_everyday_number(std::string_view number) {
 }
 
 bool needs_exponent(int64_t exponent, NumberStyle style) {
-  if (style == NumberStyle::kJson) return exponent < -6 || exponent >= 21;
+  if (style == NumberStyle::kJson || style == NumberStyle::kScript)
+    return exponent < -6 || exponent >= 21;
   if (style == NumberStyle::kTemplate) return exponent < -4 || exponent >= 6;
   // Beyond any double, the zeros could fill the memory.
   return std::abs(exponent) > 400;
@@ -145,7 +146,9 @@ void append_go_number(Buffer& out, std::string_view number, NumberStyle style) {
     if (i == units + 1) out.append('.');
     out.append(value.digit(i));
   }
-  if (has_exponent) out.append(fmt::format("e{:+03}", value.exponent));
+  if (has_exponent) {
+    out.append(fmt::format("e{:+0{}}", value.exponent, style == NumberStyle::kScript ? 2 : 3));
+  }
 }
 
 void GoDocumentWriter::append(Buffer& out, JsonValue value) {

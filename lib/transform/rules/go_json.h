@@ -19,6 +19,7 @@ bool has_only_plain_strings(std::string_view json);
 enum class NumberStyle : uint8_t {
   kPlain,     // None, as in a key.
   kJson,      // Those below 1e-6, or from 1e21.
+  kScript,    // The same, and written 1e-7, not 1e-07.
   kTemplate,  // Those below 1e-4, or from 1e6.
 };
 

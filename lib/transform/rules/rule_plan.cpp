@@ -170,6 +170,11 @@ Cell RulePlan::cell(const RowImage& row, const Output& output) const {
   return values_->cell(row, *output.column);
 }
 
+Cell RulePlan::widened_cell(const RowImage& row, const Output& output) const {
+  const Cell plain = cell(row, output);
+  return plain.is_number() && output.column ? values_->widened(plain, *output.column) : plain;
+}
+
 void RulePlan::append_text(Buffer& out, const RowImage& row, const Output& output) const {
   append_cell(out, cell(row, output));
 }
@@ -208,7 +213,7 @@ void RulePlan::append_value(Buffer& out, const RowImage& row) const {
       out.append(output.name);
       out.append('=');
     }
-    append_text(out, row, output);
+    append_cell(out, widened_cell(row, output));
   }
 }
 

@@ -58,6 +58,8 @@ class RulePlan {
   }
   // Its text lasts until the plan is next used.
   Cell cell(const RowImage& row, const Output& output) const;
+  // As scripts and the comma encoders get it, with a FLOAT made a double.
+  Cell widened_cell(const RowImage& row, const Output& output) const;
   bool is_null(const RowImage& row, const Output& output) const {
     return cell(row, output).is_null();
   }

@@ -21,7 +21,8 @@ RuleValues::RuleValues(const Rule& rule, const TableSchema& schema)
 
 RuleValues::Form RuleValues::form_of(std::string_view type) const {
   if (type.ends_with("int") && !type.ends_with("point")) return Form::kInteger;
-  if (type == "float" || type == "double") return Form::kReal;
+  if (type == "float") return Form::kFloat;
+  if (type == "double") return Form::kDouble;
   if (type == "decimal") return Form::kDecimal;
   if (type == "json" || type == "vector") return Form::kDocument;
   if (type == "timestamp") return Form::kTimestamp;
@@ -47,7 +48,8 @@ Cell RuleValues::convert(const RowImage& row, size_t column, bool formats_dates)
     documents_.append(converted_, value);
     return {cell.kind, converted_.view()};
   }
-  if (form == Form::kReal && cell.is_number()) return {Cell::Kind::kReal, cell.text};
+  if ((form == Form::kFloat || form == Form::kDouble) && cell.is_number())
+    return {Cell::Kind::kReal, cell.text};
   if (cell.kind != Cell::Kind::kText) return cell;
   if (form == Form::kDecimal && is_number_text(cell.text)) return {Cell::Kind::kReal, cell.text};
   if (form >= Form::kDate) return time_cell(cell, form, formats_dates);
@@ -61,6 +63,19 @@ Cell RuleValues::convert(const RowImage& row, size_t column, bool formats_dates)
   }
   bytes_ = std::move(*bytes);
   return {Cell::Kind::kBytes, bytes_};
+}
+
+Cell RuleValues::widened(Cell cell, size_t column) {
+  float value = 0;
+  if (forms_[column] != Form::kFloat || !cell.is_number() ||
+      std::from_chars(cell.text.begin(), cell.text.end(), value).ec != std::errc{}) {
+    return cell;
+  }
+  constexpr size_t kLongestDouble = 32;
+  converted_.clear();
+  char* at = converted_.room(kLongestDouble);
+  converted_.commit(std::to_chars(at, at + kLongestDouble, double{value}).ptr);
+  return {Cell::Kind::kReal, converted_.view()};
 }
 
 Cell RuleValues::time_cell(Cell cell, Form form, bool formats_dates) {

@@ -21,7 +21,11 @@ class RuleValues {
 
   Cell cell(const RowImage& row, size_t column) { return convert(row, column, true); }
   // For keys, to which the date formatters do not apply.
-  Cell unformatted_cell(const RowImage& row, size_t column) { return convert(row, column, false); }
+  Cell unformatted_cell(const RowImage& row, size_t column) {
+    return widened(convert(row, column, false), column);
+  }
+  // Outside JSON and templates, go-mysql-transfer makes a FLOAT a double: 1.100000023841858.
+  Cell widened(Cell cell, size_t column);
 
   void append_json(Buffer& out, const RowImage& row, size_t column) {
     const JsonValue value = row[column];
@@ -35,7 +39,7 @@ class RuleValues {
  private:
   // clang-format off
   enum class Form : uint8_t {
-    kInteger, kText, kReal, kDecimal, kBinary, kDocument, kDate, kDateTime, kTimestamp,
+    kInteger, kText, kFloat, kDouble, kDecimal, kBinary, kDocument, kDate, kDateTime, kTimestamp,
   };
   // clang-format on
 

@@ -1,0 +1,103 @@
+// uses: transform/transfer checkpoint
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "checkpoint/store.h"
+#include "cli/command.h"
+#include "transform/transfer/launch.h"
+#include "transform/transfer/old_position.h"
+
+namespace binlog {
+namespace {
+
+struct Request {
+  std::string config = "app.yml";
+  bool stock = false;
+  bool status = false;
+  bool position = false;
+  bool print = false;
+  std::vector<std::string> place;
+};
+
+// Go's flag package takes -config for --config.
+std::vector<std::string> with_long_flags(std::vector<std::string> arguments) {
+  for (std::string& argument : arguments) {
+    if (argument.size() > 2 && argument[0] == '-' && argument[1] != '-') argument.insert(0, "-");
+  }
+  return arguments;
+}
+
+std::optional<FilePosition> requested_position(const Request& request) {
+  if (request.stock + request.status + request.position > 1) {
+    throw UsageError{"-stock, -status and -position exclude each other"};
+  }
+  if (!request.position && request.place.empty()) return std::nullopt;
+  if (!request.position) throw UsageError{"there is an argument too many"};
+  std::optional<FilePosition> position = FilePosition::parse(join(request.place, ":"));
+  if (!position) throw UsageError{"-position takes a file and an offset: mysql-bin.000001 4"};
+  return position;
+}
+
+void print_status(const TransferConfig& config, const Checkpoint& checkpoint) {
+  const std::optional<FilePosition> place =
+      checkpoint.revision > 0 ? checkpoint.position.file : read_old_position(config.data_dir);
+  // Word for word, as scripts may read it.
+  write_all(STDOUT_FILENO,
+            fmt::format("The current dump position is : {} {} \n", place ? place->file : "",
+                        place ? place->offset : 0),
+            "stdout");
+}
+
+void serve(const Request& request) {
+  const std::optional<FilePosition> position = requested_position(request);
+  const TransferConfig config = TransferConfig::load(request.config);
+  std::unique_ptr<CheckpointStore> store;
+  try {
+    store = open_store(config.store);
+  } catch (const UsageError& error) {
+    throw Error{fmt::format("{}: `cluster` cannot be used: {}", config.path, error.what()),
+                "without it, a second binlog-transfer on the same data_dir stands by"};
+  }
+  if (request.status) return print_status(config, store->load());
+  // Asked to copy again, the running pipeline's checkpoint would change for nothing.
+  if (request.stock && !request.print && store->revision() > 0) {
+    lead_or_refuse(*store, CheckpointStore::Role::kSupervisor);
+  }
+
+  TransferLaunch launch{config, store->revision() > 0};
+  if (position) {
+    launch.add_set_position(*position);
+  } else if (request.stock) {
+    launch.add_stock();
+  } else {
+    launch.add_follow();
+  }
+  if (!request.print) launch.run();
+  write_all(STDOUT_FILENO, launch.script(), "stdout");
+}
+
+}  // namespace
+}  // namespace binlog
+
+int main(int argc, char** argv) {
+  using namespace binlog;
+  Command command{"binlog-transfer", "Run a go-mysql-transfer config. Flags take one dash or two."};
+  command.examples(R"(
+binlog-transfer -config app.yml -stock && binlog-transfer -config app.yml
+binlog-transfer -config app.yml -position mysql-bin.000042 940
+binlog-transfer -config app.yml --print)");
+
+  Request request;
+  command.option("--config FILE", request.config, "The config");
+  command.flag("--stock", request.stock, "Copy the rules' tables, store the position, and exit");
+  command.flag("--status", request.status, "Print the stored position");
+  command.flag("--position", request.position, "Store the position given as BINLOG OFFSET");
+  command.flag("--print", request.print, "Print the commands as a shell script, and run nothing");
+  command.option("PLACE", request.place, "For --position: a binlog's name and an offset");
+  command.action([&] { serve(request); });
+
+  std::vector<std::string> arguments = with_long_flags({argv, argv + argc});
+  for (int i = 0; i < argc; ++i) argv[i] = arguments[i].data();
+  return command.run(argc, argv);
+}

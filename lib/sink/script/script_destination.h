@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "sink/destination.h"
+#include "transform/lua_host/script_host.h"
+
+namespace binlog {
+
+// go-mysql-transfer's `target: script`: a row is delivered once its scripts have returned.
+class ScriptDestination : public Destination {
+ public:
+  // Each rule has a script. Throws Error if one does not compile.
+  ScriptDestination(std::vector<Rule> rules, const ScriptOptions& options, bool is_dry_run);
+
+  Traits traits() const override { return {.overlaps = false}; }
+  std::optional<Progress> connect() override { return std::nullopt; }
+  void add(const Change& change) override;
+  void send(const Progress* /*progress*/) override {}
+  std::vector<Refusal> confirm() override;
+
+ private:
+  RuleSet rules_;
+  ScriptHost host_;
+  bool is_dry_run_;
+  // What a script did cannot be rolled back, so a retry of the batch goes on from this line.
+  size_t next_index_ = 0;
+};
+
+}  // namespace binlog

@@ -1,0 +1,130 @@
+#include "transform/transfer/config.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "transform/rules/rule_file.h"
+
+namespace binlog {
+namespace {
+
+void allow_transfer_keys(const Yaml& file) {
+  // clang-format off
+  file.allow_keys({
+      "addr", "user", "pass", "charset", "slave_id", "flavor", "skip_no_pk_table", "mysqldump",
+      "skip_master_data", "target", "rule", "data_dir", "bulk_size", "flush_bulk_interval",
+      "maxprocs", "logger", "cluster",
+      "enable_exporter", "exporter_addr", "enable_web_admin", "web_admin_port",
+      "redis_addrs", "redis_group_type", "redis_master_name", "redis_pass", "redis_database",
+      "mongodb_addrs", "mongodb_username", "mongodb_password",
+      "es_addrs", "es_user", "es_password", "es_version",
+      "rocketmq_name_servers", "rocketmq_group_name", "rocketmq_instance_name",
+      "rocketmq_access_key", "rocketmq_secret_key",
+      "kafka_addrs", "kafka_sasl_user", "kafka_sasl_password", "rabbitmq_addr"});
+  file["logger"].allow_keys({
+      "level", "store", "file_name", "max_size", "max_age", "compress", "encoding"});
+  file["cluster"].allow_keys({
+      "name", "bind_ip", "zk_addrs", "zk_authentication", "etcd_addrs", "etcd_user",
+      "etcd_password"});
+  // clang-format on
+}
+
+int64_t positive_up_to(const Yaml& setting, int64_t highest) {
+  const int64_t value = setting.integer();
+  if (value < 1 || value > highest) {
+    setting.fail(fmt::format("{} must be from 1 to {}", setting.key(), highest));
+  }
+  return value;
+}
+
+void read_server(const Yaml& file, TransferConfig& config) {
+  config.server = file["addr"].as([](const std::string& text) {
+    Endpoint server = Endpoint::parse(trim(text));
+    if (server.host.empty()) throw Error{"addr must be HOST:PORT"};
+    if (server.port == 0) server.port = 3306;
+    return server;
+  });
+  config.user = file["user"].text();
+  config.password = file["pass"].text("");
+  config.add_secret("MYSQL_PWD", file["pass"]);
+  config.server_id = positive_up_to(file["slave_id"], UINT32_MAX);
+  config.admits_keyless_tables = file["skip_no_pk_table"].boolean(false);
+}
+
+void read_store(const Yaml& cluster, TransferConfig& config) {
+  const bool uses_zookeeper = !comma_list(cluster["zk_addrs"]).empty();
+  config.is_clustered = uses_zookeeper || !comma_list(cluster["etcd_addrs"]).empty();
+  config.store = config.data_dir + "/transfer.ckpt";
+  if (!config.is_clustered) return;
+
+  const Yaml login = cluster[uses_zookeeper ? "zk_authentication" : "etcd_password"];
+  std::string user = cluster["etcd_user"].text("");
+  std::string password = login.text("");
+  if (uses_zookeeper) {
+    const size_t colon = password.find(':');
+    if (!password.empty() && colon == std::string::npos) {
+      login.fail("zk_authentication must be USER:PASSWORD");
+    }
+    user = password.substr(0, colon);
+    password.erase(0, colon + 1);
+  }
+  config.add_secret("BINLOG_STORE_PASSWORD", login, password);
+  config.store =
+      fmt::format("{}://{}/binlog-transfer/{}", uses_zookeeper ? "zk" : "etcd",
+                  url_authority(user, cluster[uses_zookeeper ? "zk_addrs" : "etcd_addrs"]),
+                  percent_encoded(cluster["name"].text()));
+}
+
+void read_status_port(const Yaml& is_enabled, const Yaml& port, uint16_t fallback,
+                      TransferConfig& config) {
+  if (!is_enabled.boolean(false)) return;
+  config.status_ports.push_back(port.integer(0) == 0 ? fallback : positive_up_to(port, UINT16_MAX));
+}
+
+}  // namespace
+
+TransferConfig TransferConfig::load(const std::string& path) {
+  const Yaml file = Yaml::load(path);
+  allow_transfer_keys(file);
+  TransferConfig config{.path = path, .data_dir = data_folder(file)};
+  read_server(file, config);
+  config.rules = read_rules(file, read_transfer_target(file, config));
+  read_store(file["cluster"], config);
+  read_status_port(file["enable_exporter"], file["exporter_addr"], 9595, config);
+  read_status_port(file["enable_web_admin"], file["web_admin_port"], 8060, config);
+  return config;
+}
+
+void TransferConfig::add_secret(std::string variable, const Yaml& setting) {
+  add_secret(std::move(variable), setting, setting.text(""));
+}
+
+void TransferConfig::add_secret(std::string variable, const Yaml& setting, std::string value) {
+  if (value.empty()) return;
+  secrets.push_back({std::move(variable), fmt::format("{} ({})", setting.key(), setting.place()),
+                     std::move(value)});
+}
+
+std::vector<std::string> required_list(const Yaml& setting) {
+  std::vector<std::string> items = comma_list(setting);
+  if (items.empty()) setting.fail(setting.key() + " is missing or empty");
+  return items;
+}
+
+std::string url_authority(const std::string& user, const Yaml& addresses) {
+  std::vector<std::string> endpoints = required_list(addresses);
+  for (std::string& endpoint : endpoints) {
+    // The message must not quote it, nor a command line hold it: it may have a password.
+    if (endpoint.find_first_of("@/?") != std::string::npos) {
+      addresses.fail(addresses.key() + " must list HOST:PORT, with no scheme or login");
+    }
+    try {
+      endpoint = Endpoint::parse(endpoint).text();
+    } catch (const Error& error) {
+      throw error.at(addresses.place());
+    }
+  }
+  return (user.empty() ? "" : percent_encoded(user) + "@") + join(endpoints, ",");
+}
+
+}  // namespace binlog

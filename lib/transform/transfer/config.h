@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/url.h"
+#include "transform/rules/rule.h"
+#include "transform/yaml.h"
+
+namespace binlog {
+
+// go-mysql-transfer's app.yml, checked. See binlog-transfer(1).
+struct TransferConfig {
+  // A password, which travels in the environment and never in a command line.
+  struct Secret {
+    std::string variable;
+    std::string setting;  // "pass (app.yml:3)"
+    std::string value;
+  };
+
+  std::string path;
+  std::string data_dir;
+  Endpoint server;
+  std::string user;
+  std::string password;
+  uint32_t server_id = 0;
+  bool admits_keyless_tables = false;
+
+  std::string target;             // "redis"
+  std::vector<std::string> sink;  // Its command, without --rules.
+  std::vector<Rule> rules;
+  std::string store;  // As binlog-ckpt takes it.
+  bool is_clustered = false;
+  std::vector<uint16_t> status_ports;  // Of the exporter and the web page.
+  std::vector<Secret> secrets;
+
+  // Throws Error with file and line.
+  static TransferConfig load(const std::string& path);
+
+  // Does nothing if the setting is empty.
+  void add_secret(std::string variable, const Yaml& setting);
+  void add_secret(std::string variable, const Yaml& setting, std::string value);
+};
+
+// Sets `target` and `sink`, and adds the sink's secrets.
+Rule::Target read_transfer_target(const Yaml& file, TransferConfig& config);
+
+// The addresses of a setting that must have some.
+std::vector<std::string> required_list(const Yaml& setting);
+// "USER@HOST:PORT,HOST:PORT", for a URL. `user` may be empty.
+std::string url_authority(const std::string& user, const Yaml& addresses);
+
+}  // namespace binlog

@@ -1,0 +1,141 @@
+#include "transform/transfer/launch.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "transform/transfer/old_position.h"
+#include "transform/transfer/table_check.h"
+
+namespace binlog {
+namespace {
+
+// What the caller's environment must not add to the config.
+constexpr const char* kOverriddenVariables[] = {"MYSQL_PWD", "BINLOG_SINK_PASSWORD",
+                                                "BINLOG_STORE_PASSWORD"};
+
+void require_command(const std::string& name, std::string_view user) {
+  const std::string path = path_with_siblings();
+  for (const std::string_view folder : split(path, ':')) {
+    if (access(fmt::format("{}/{}", folder, name).c_str(), X_OK) == 0) return;
+  }
+  throw Error{fmt::format("{} needs {}, which is not installed", user, name),
+              "it must be beside binlog-transfer or in PATH"};
+}
+
+// Double quotes where they are safe, which keeps a pipeline legible inside single ones.
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view{"@%+:,./_-"}.find(c) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  const bool is_inert = word.find_first_of("\"$`!\n") == std::string::npos &&
+                        word.find(R"(\\)") == std::string::npos && !word.ends_with('\\');
+  return is_inert ? '"' + word + '"' : shell_quote(word);
+}
+
+std::string shell_line(std::vector<std::string> words) {
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
+}
+
+// dbOps reads it too.
+std::string source_url(const TransferConfig& config) {
+  return fmt::format("mysql://{}@{}", percent_encoded(config.user), config.server.text());
+}
+
+}  // namespace
+
+TransferLaunch::Words TransferLaunch::table_flags() const {
+  Words flags;
+  for (const Rule& rule : config_.rules) {
+    if (std::ranges::count(flags, rule.pattern) == 0)
+      flags.insert(flags.end(), {"--table", rule.pattern});
+  }
+  return flags;
+}
+
+void TransferLaunch::add_set_position(const FilePosition& position) {
+  commands_.push_back({"binlog-ckpt", "set", config_.store, position.text()});
+  is_stored_ = true;
+}
+
+void TransferLaunch::take_over_position() {
+  if (is_stored_ || config_.is_clustered) return;
+  if (const std::optional<FilePosition> position = read_old_position(config_.data_dir)) {
+    log_notice("going on from go-mysql-transfer's position, " + position->text());
+    add_set_position(*position);
+  }
+}
+
+void TransferLaunch::add_follow() {
+  take_over_position();
+  if (!is_stored_) {
+    log_notice("no position is stored, so this starts at the server's oldest binlog",
+               "-stock copies the tables and starts from there; -position names a place");
+  }
+  for (const uint16_t port : config_.status_ports) {
+    log_warning(
+        fmt::format("nothing listens on port {}: the exporter and the web page are not "
+                    "part of this release",
+                    port));
+  }
+  add_pipeline({"binlog-tail", "--from", "earliest"}, {});
+}
+
+void TransferLaunch::add_stock() {
+  take_over_position();
+  if (is_stored_) {
+    Words resync = table_flags();
+    resync.insert(resync.begin(), {"binlog-ckpt", "resync", config_.store});
+    commands_.push_back(resync);
+  }
+  add_pipeline({"binlog-snapshot", "--follow", "--until", "now"}, {"--once", "--no-wait"});
+}
+
+void TransferLaunch::add_pipeline(Words source, const Words& run_flags) {
+  require_command(config_.sink[0], "the target " + config_.target);
+  require_command(source[0], "reading the server");
+  reads_server_ = true;
+  source.insert(source.end(), {"--no-defaults", "--server-id", std::to_string(config_.server_id)});
+  std::ranges::copy(table_flags(), std::back_inserter(source));
+  Words sink = config_.sink;
+  sink.insert(sink.end(), {"--rules", config_.path});
+
+  Words& run = commands_.emplace_back(Words{"binlog-ckpt", "run", config_.store});
+  std::ranges::copy(run_flags, std::back_inserter(run));
+  run.insert(run.end(), {"-c", shell_line(source) + " |\n  " + shell_line(sink)});
+}
+
+std::string TransferLaunch::script() const {
+  std::string text = "set -e\n";
+  for (const TransferConfig::Secret& secret : config_.secrets) {
+    text += fmt::format("export {0}=${{{0}?{1}}}\n", secret.variable,
+                        shell_word("set it to " + secret.setting));
+  }
+  text += fmt::format("export BINLOG_SOURCE={}\n", shell_word(source_url(config_)));
+  if (!config_.is_clustered) text += shell_line({"mkdir", "-p", "--", config_.data_dir}) + "\n";
+  for (const Words& command : commands_) {
+    text += (&command == &commands_.back() ? "exec " : "") + shell_line(command) + "\n";
+  }
+  return text;
+}
+
+void TransferLaunch::run() const {
+  require_command("binlog-ckpt", "keeping the position");
+  if (reads_server_) check_ruled_tables(config_);
+  for (const char* variable : kOverriddenVariables) unsetenv(variable);
+  for (const auto& secret : config_.secrets)
+    setenv(secret.variable.c_str(), secret.value.c_str(), 1);
+  setenv("PATH", path_with_siblings().c_str(), 1);
+  // So what runs is just what --print shows.
+  execlp("bash", "bash", "-c", script().c_str(), nullptr);
+  throw_errno("run bash");
+}
+
+}  // namespace binlog

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stream/position.h"
+#include "transform/transfer/config.h"
+
+namespace binlog {
+
+// The commands that do what go-mysql-transfer would with a config.
+class TransferLaunch {
+ public:
+  // `config` must outlive it. A checkpoint that is not `is_stored` starts from
+  // go-mysql-transfer's own position, if it left one.
+  TransferLaunch(const TransferConfig& config, bool is_stored)
+      : config_{config}, is_stored_{is_stored} {}
+
+  // Each throws Error if a command that it needs is not installed.
+  void add_follow();
+  void add_stock();
+  void add_set_position(const FilePosition& position);
+
+  // For a shell. It asks for the passwords by name, and holds none.
+  std::string script() const;
+  // Runs the commands, and becomes the last of them.
+  [[noreturn]] void run() const;
+
+ private:
+  using Words = std::vector<std::string>;
+
+  void take_over_position();
+  void add_pipeline(Words source, const Words& run_flags);
+  Words table_flags() const;
+
+  const TransferConfig& config_;
+  bool is_stored_;
+  bool reads_server_ = false;
+  std::vector<Words> commands_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,56 @@
+#include "transform/transfer/table_check.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "mysql/connection.h"
+#include "stream/table_pattern.h"
+
+namespace binlog {
+namespace {
+
+// A NOT NULL unique key that stands in for the primary one shows as PRI too.
+bool has_key(Connection& server, const std::string& db, const std::string& table) {
+  return !server
+              .query(fmt::format("SELECT 1 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {} "
+                                 "AND TABLE_NAME = {} AND COLUMN_KEY = 'PRI'",
+                                 server.quote(db), server.quote(table)))
+              .empty();
+}
+
+void check_rule(Connection& server, const std::vector<Connection::Row>& tables, const Rule& rule,
+                bool admits_keyless) {
+  const TablePattern pattern{rule.pattern};
+  bool has_table = false;
+  for (const Connection::Row& table : tables) {
+    if (!pattern.matches(table[0], table[1])) continue;
+    has_table = true;
+    if (admits_keyless || has_key(server, table[0], table[1])) continue;
+    throw Error{fmt::format("{}: {}.{} has no primary key", rule.place, table[0], table[1]),
+                "give it one, or admit it with skip_no_pk_table: true"};
+  }
+  if (has_table) return;
+  log_warning(rule.place + ": the rule names no table that the server shows to this user",
+              "check `schema`, `table` and the user's grants; a table made later is followed");
+}
+
+}  // namespace
+
+void check_ruled_tables(const TransferConfig& config) {
+  try {
+    Connection server{{.host = config.server.host,
+                       .port = config.server.port,
+                       .user = config.user,
+                       .password = config.password}};
+    const std::vector<Connection::Row> tables = server.query(
+        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES "
+        "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')");
+    for (const Rule& rule : config.rules) {
+      check_rule(server, tables, rule, config.admits_keyless_tables);
+    }
+  } catch (const TransientError& error) {
+    log_warning(fmt::format("the rules' tables are not checked: {}", error.what()));
+  }
+}
+
+}  // namespace binlog

@@ -1,0 +1,97 @@
+// How the settings of each target become the flags of its sink.
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "transform/rules/rule_file.h"
+#include "transform/transfer/config.h"
+
+namespace binlog {
+namespace {
+
+constexpr const char* kSinkPassword = "BINLOG_SINK_PASSWORD";
+
+std::string redis_url(const Yaml& file, TransferConfig& config) {
+  config.add_secret(kSinkPassword, file["redis_pass"]);
+  const std::string hosts = url_authority("", file["redis_addrs"]);
+  const int64_t database = file["redis_database"].integer(0);
+  if (database < 0) file["redis_database"].fail("redis_database cannot be negative");
+  // go-mysql-transfer takes one address for a plain server, whatever the group's type.
+  if (required_list(file["redis_addrs"]).size() == 1) {
+    return fmt::format("redis://{}/{}", hosts, database);
+  }
+  const Yaml type = file["redis_group_type"];
+  if (type.text("").empty()) type.fail("several redis_addrs need a redis_group_type");
+  if (choice_among(type, {"cluster", "sentinel"}) == 0) return "redis+cluster://" + hosts;
+  return fmt::format("redis+sentinel://{}/{}/{}", hosts,
+                     percent_encoded(file["redis_master_name"].text()), database);
+}
+
+std::string elasticsearch_url(const Yaml& file, TransferConfig& config) {
+  config.add_secret(kSinkPassword, file["es_password"]);
+  std::string scheme;
+  std::vector<std::string> hosts;
+  for (const std::string& address : required_list(file["es_addrs"])) {
+    const Url url = file["es_addrs"].as([&](const std::string&) {
+      return Url::parse(address.find("://") == std::string::npos ? "http://" + address : address);
+    });
+    if (url.password || (!scheme.empty() && url.scheme != scheme)) {
+      file["es_addrs"].fail("es_addrs must all have one scheme, and no login",
+                            "the login goes in es_user and es_password");
+    }
+    scheme = url.scheme;
+    for (const Endpoint& endpoint : url.endpoints) hosts.push_back(endpoint.text());
+  }
+  const std::string user = percent_encoded(file["es_user"].text(""));
+  return fmt::format("{}://{}{}", scheme, user.empty() ? "" : user + "@", join(hosts, ","));
+}
+
+std::string rabbitmq_url(const Yaml& setting, TransferConfig& config) {
+  Url url = setting.as(Url::parse);
+  config.add_secret(kSinkPassword, setting, url.password.value_or(""));
+  url.user = percent_encoded(url.user);
+  url.path = percent_encoded(url.path);
+  return url.redacted();
+}
+
+std::string target_url(Rule::Target target, const Yaml& file, TransferConfig& config) {
+  const auto plain_url = [&](const char* hosts, const char* user, const char* password) {
+    config.add_secret(kSinkPassword, file[password]);
+    return config.target + "://" + url_authority(file[user].text(""), file[hosts]);
+  };
+  switch (target) {
+    case Rule::Target::kRedis:
+      return redis_url(file, config);
+    case Rule::Target::kMongodb:
+      return plain_url("mongodb_addrs", "mongodb_username", "mongodb_password");
+    case Rule::Target::kElasticsearch:
+      return elasticsearch_url(file, config);
+    case Rule::Target::kRocketmq:
+      return plain_url("rocketmq_name_servers", "rocketmq_access_key", "rocketmq_secret_key");
+    case Rule::Target::kKafka:
+      return plain_url("kafka_addrs", "kafka_sasl_user", "kafka_sasl_password");
+    case Rule::Target::kRabbitmq:
+      return rabbitmq_url(file["rabbitmq_addr"], config);
+    case Rule::Target::kScript:
+      break;
+  }
+  return {};
+}
+
+}  // namespace
+
+Rule::Target read_transfer_target(const Yaml& file, TransferConfig& config) {
+  // In the order of Rule::Target.
+  const std::vector<std::string> names{"redis", "mongodb",  "elasticsearch", "rocketmq",
+                                       "kafka", "rabbitmq", "script"};
+  if (trim(file["target"].text()).empty()) file["target"].fail("target is empty");
+  const size_t index = choice_among(file["target"], names);
+  const auto target = static_cast<Rule::Target>(index);
+  config.target = names[index];
+  config.sink = {"binlog-sink-" + config.target};
+  if (const std::string url = target_url(target, file, config); !url.empty()) {
+    config.sink.insert(config.sink.end(), {"--to", url});
+  }
+  return target;
+}
+
+}  // namespace binlog
