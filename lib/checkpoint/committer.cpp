@@ -1,11 +1,8 @@
 #include "checkpoint/committer.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/log.h"
 #include "checkpoint/handover.h"
 #include "stream/record_reader.h"
 
@@ -92,19 +89,9 @@ void Committer::flush() {
   const std::optional<CheckpointChange> change = std::exchange(pending_, std::nullopt);
   output_.flush();
   if (!change) return;
-  if (std::exchange(has_unsynced_output_, false)) flush_output();
+  if (std::exchange(has_unsynced_output_, false)) sync_delivered_output();
   revision_ = store_.commit(revision_, *change);
   made_progress_ |= pending_is_progress_;
-}
-
-void Committer::flush_output() {
-  struct stat output {};
-  if (fstat(STDOUT_FILENO, &output) != 0) throw_errno("write stdout");
-  if (S_ISREG(output.st_mode) && fdatasync(STDOUT_FILENO) != 0) throw_errno("sync stdout");
-  if (S_ISFIFO(output.st_mode)) {
-    log_warning_once("lines that no sink took count as delivered once they are written to stdout",
-                     "what the pipe holds at a crash is lost: put its reader before binlog-ckpt");
-  }
 }
 
 void Committer::check_revision() {

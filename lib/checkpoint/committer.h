@@ -31,7 +31,6 @@ class Committer {
   void take(Mark mark);
   void begin_run(const Mark& mark);
   void flush();
-  void flush_output();
 
   CheckpointStore& store_;
   uint64_t revision_;

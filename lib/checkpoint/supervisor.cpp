@@ -16,6 +16,8 @@ constexpr Duration kFirstRestartDelay{250};
 constexpr Duration kLongestRestartDelay{30'000};
 // A pipeline that lasted this long was healthy, even if its tables were quiet.
 constexpr Duration kHealthyRunTime{10'000};
+// What a stopping pipeline has left once its last mark is stored. A spool may have hours of work.
+constexpr Duration kExitTime{2000};
 // Of misuse by a pipeline that did pass marks, and so may have been wrong only for a moment.
 constexpr int kMisuseLimit = 3;
 
@@ -54,7 +56,7 @@ class Attempt {
       has_output = committer_.drain();
       committer_.check_revision();
       pipeline_.tend();
-      if (stop_requested()) press_to_stop();
+      if (stop_requested() && has_stopped()) return;
     }
   }
 
@@ -65,10 +67,12 @@ class Attempt {
   }
 
  private:
-  void press_to_stop() {
+  bool has_stopped() {
     pipeline_.stop_head();
     if (!stop_deadline_) stop_deadline_ = Clock::now() + options_.stop_timeout;
-    if (Clock::now() < *stop_deadline_) return;
+    if (committer_.saw_end()) stop_deadline_ = std::min(*stop_deadline_, Clock::now() + kExitTime);
+    if (Clock::now() < *stop_deadline_) return false;
+    if (committer_.saw_end()) return true;
     throw Error{fmt::format("the pipeline did not drain within {}, and was killed",
                             format_duration(options_.stop_timeout)),
                 "nothing is lost: the next start resumes from the checkpoint"};

@@ -47,4 +47,8 @@ class LineWriter {
   uint64_t flushed_ = 0;
 };
 
+// For a stage that is about to count lines on its stdout as delivered: syncs a file, and warns
+// once of a pipe, which a crash would empty.
+void sync_delivered_output();
+
 }  // namespace binlog

@@ -26,6 +26,8 @@ class RecordReader {
   // `action` runs when the input has nothing ready: the time to flush. It returns how long the
   // reader may wait before calling it again, mostly kForever. A signal also makes it run again.
   void when_idle(std::function<Duration()> action) { idle_action_ = std::move(action); }
+  // What it waits for, for an idle action that has descriptors of its own to wait for.
+  int fd() const { return file_ ? file_->fd() : -1; }
 
   // Null at the end. The record lasts until the next call. Throws Error naming file and line, or
   // CutShortError; what came before either is whole and may be flushed.

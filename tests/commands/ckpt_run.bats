@@ -79,12 +79,20 @@ export -f idle_source
 }
 
 @test "a pipeline that does not drain in time is killed" {
-  spawn binlog-ckpt run c --stop-timeout 100ms -c 'idle_source | { cat; await never; }' 2>said
+  spawn binlog-ckpt run c --stop-timeout 100ms -c 'idle_source | { sed -u 2q; await never; }' 2>said
   wait_until is_stored_at 14
   kill -TERM "$SPAWNED"
   assert_exits 1 "$SPAWNED"
   assert_contains "$(<said)" "did not drain within 100ms"
   flock -n c.lock true
+}
+
+@test "a stage that lingers after the last mark does not hold up a stop" {
+  spawn binlog-ckpt run c --stop-timeout 1h -c 'idle_source | { cat; await never; }'
+  wait_until is_stored_at 14
+  kill -TERM "$SPAWNED"
+  assert_exits 0 "$SPAWNED"
+  is_stored_at 15
 }
 
 @test "kill -9 of run takes its pipeline along, and the standby takes over" {
