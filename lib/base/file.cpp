@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -123,6 +124,15 @@ void sync_parent_folder(const std::string& path) {
   const size_t slash = path.rfind('/');
   const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
   if (fsync(open_file(folder, O_RDONLY | O_DIRECTORY).get()) != 0) throw_errno("sync " + folder);
+}
+
+void create_folders(const std::string& path) {
+  std::filesystem::path made;
+  for (const std::filesystem::path& part : std::filesystem::path{path}) {
+    if (std::filesystem::is_directory(made /= part)) continue;
+    if (mkdir(made.c_str(), 0777) != 0 && errno != EEXIST) throw_errno("create " + made.string());
+    sync_parent_folder(made);
+  }
 }
 
 void enlarge_pipe(int fd) { fcntl(fd, F_SETPIPE_SZ, 1 << 20); }

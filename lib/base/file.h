@@ -48,6 +48,8 @@ std::string read_text_file(const std::string& path, size_t size_limit);
 void replace_file(const std::string& path, std::string_view content);
 // Makes the creation, renaming or removal of `path` durable.
 void sync_parent_folder(const std::string& path);
+// Durably, with its parents, unless it exists.
+void create_folders(const std::string& path);
 
 // Fewer, larger transfers through a pipe. Does nothing to other descriptors.
 void enlarge_pipe(int fd);

@@ -42,3 +42,34 @@ assert_exits() {
   wait "$2" || got=$?
   assert_equal "exit status $got" "exit status $1"
 }
+
+# schema_line [TABLE [COLUMN...]], whose key is id.
+schema_line() {
+  local columns
+  columns=$(printf ',{"name":"%s","type":"int","nullable":true}' id "${@:2}")
+  printf '{"op":"schema","db":"shop","table":"%s","key":["id"],"columns":[%s]}\n' \
+    "${1:-orders}" "${columns#,}"
+}
+
+# marked_rows FIRST LAST [STEP]: a run of orders that do not compress, with a mark at each STEP.
+marked_rows() {
+  first_mark
+  schema_line orders
+  awk -v first="$1" -v last="$2" -v step="${3:-10}" -v run="${RUN:-a}" 'BEGIN {
+    row = "{\"op\":\"insert\",\"db\":\"shop\",\"table\":\"orders\",\"key\":{\"id\":%d},"
+    row = row "\"after\":{\"id\":%d,\"v\":[%.15f,%.15f,%.15f]}}\n"
+    mark = "{\"op\":\"mark\",\"format\":1,\"run\":\"%s\",\"n\":%d,\"pos\":\"binlog.000001:%d\"%s}\n"
+    for (id = first; id <= last; id++) {
+      printf row, id, id, rand(), rand(), rand()
+      if (id % step == 0 || id == last) printf mark, run, ++n, id, id == last ? ",\"end\":true" : ""
+    }
+  }'
+}
+
+# sink FILE: appends all its input to FILE, and returns the marks.
+sink() { tee -a "$1" | grep --line-buffered '^{"op":"mark"' || true; }
+
+export -f schema_line marked_rows sink
+
+ids_in() { jq -r '.key.id? // empty' "$@"; }
+marks_in() { grep -h '^{"op":"mark"' "$@"; }

@@ -1,0 +1,169 @@
+#include "flow/spool/courier.h"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "stream/line_writer.h"
+
+namespace binlog {
+namespace {
+
+constexpr size_t kFeedAhead = 512 << 10;
+// The backlog is safe on disk, so neither a stop nor the source's restart need wait for it.
+constexpr Duration kPartingTime{1000};
+
+}  // namespace
+
+Courier::Courier(SpoolFolder& folder, const SpoolOptions& options)
+    : folder_{folder},
+      options_{options},
+      wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
+      backoff_{Duration{250}, Duration{30'000}},
+      delivered_at_start_{folder.delivered()} {
+  if (!wakeup_) throw_errno("create an eventfd");
+  thread_ = std::thread{[this] {
+    try {
+      run();
+    } catch (...) {
+      failure_ = std::current_exception();
+      has_failed_ = true;
+    }
+  }};
+}
+
+Courier::~Courier() {
+  deadline_ = Clock::now();
+  join();
+}
+
+void Courier::wake() { eventfd_write(wakeup_.get(), 1); }
+
+void Courier::check() {
+  if (has_failed_) std::rethrow_exception(failure_);
+}
+
+void Courier::print(std::string_view lines) {
+  const std::lock_guard guard{stdout_mutex_};
+  write_all(STDOUT_FILENO, lines, "stdout");
+}
+
+void Courier::finish() {
+  join();
+  check();
+  if (folder_.backlog() == 0) return;
+  log_notice(fmt::format("{} stays in {} for the next start", format_size(folder_.backlog()),
+                         folder_.path()));
+}
+
+void Courier::cut_short() {
+  deadline_ = Clock::now() + kPartingTime;
+  join();
+}
+
+void Courier::join() {
+  is_input_over_ = true;
+  wake();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Courier::run() {
+  while (!is_out_of_time()) {
+    const bool is_final = is_input_over_;
+    if (folder_.backlog() == 0) {
+      if (is_final) return;
+      wait({}, kForever);
+      continue;
+    }
+    const uint64_t before = folder_.delivered();
+    try {
+      deliver_run();
+      backoff_.reset();
+      give_up_.reset();
+    } catch (const WorkerError& error) {
+      if (!failure_) recover_from(error, folder_.delivered() > before);
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+}
+
+void Courier::deliver_run() {
+  RunReader reader{folder_};
+  const auto take_line = [this](std::string_view line) {
+    output_.append(line);
+    output_.append('\n');
+  };
+  const auto take_mark = [this](uint64_t offset) {
+    flush_output();
+    if (std::exchange(has_unsynced_output_, false)) sync_delivered_output();
+    folder_.acknowledge(offset);
+  };
+  Worker worker{
+      "delivery", options_.command, {.inherited = {folder_.lock()}}, {take_line, take_mark}};
+  while (!worker.has_ended() && !is_out_of_time()) {
+    feed(worker, reader);
+    std::vector<pollfd> events;
+    worker.add_events(events);
+    wait(std::move(events), Pipeline::kTendInterval);
+    worker.serve();
+    flush_output();
+  }
+}
+
+void Courier::feed(Worker& worker, RunReader& reader) {
+  try {
+    while (!failure_ && worker.backlog() < kFeedAhead) {
+      const std::optional<RunReader::Step> step = reader.next(worker.queue(), is_input_over_);
+      if (!step) break;
+      if (step->mark != nullptr) worker.send_mark(*step->mark, step->offset);
+    }
+  } catch (const Error&) {
+    failure_ = std::current_exception();  // What came before the damage is still delivered.
+  }
+  if (failure_ || reader.has_ended()) worker.close();
+}
+
+void Courier::flush_output() {
+  if (output_.empty()) return;
+  print(output_.view());
+  output_.clear();
+  has_unsynced_output_ = true;
+}
+
+void Courier::recover_from(const WorkerError& error, bool made_progress) {
+  // A command that has worked is not given up on: the input must go on being stored.
+  if (error.is_lasting() && folder_.delivered() == delivered_at_start_) error.pass_on();
+  if (made_progress) {
+    backoff_.reset();
+    give_up_.reset();
+  }
+  const Duration delay = backoff_.next();
+  log_notice(fmt::format("{}; restarting in {}", error.what(), format_duration(delay)),
+             error.hint());
+  for (const auto restart = Clock::now() + delay; Clock::now() < restart && !is_out_of_time();) {
+    if (is_input_over_ && folder_.backlog() == 0) return;
+    if (is_input_over_ && !give_up_) give_up_ = Clock::now() + options_.retry_for;
+    if (give_up_ && restart > *give_up_) {
+      throw TransientError{fmt::format("the command keeps failing, and {} stays in {}",
+                                       format_size(folder_.backlog()), folder_.path()),
+                           "nothing is lost: the next start delivers it"};
+    }
+    wait({}, std::min(Pipeline::kTendInterval, time_until(restart)));
+  }
+}
+
+void Courier::wait(std::vector<pollfd> events, Duration timeout) {
+  events.push_back({wakeup_.get(), POLLIN, 0});
+  wait_for_any(events, timeout);
+  if (eventfd_t count = 0; events.back().revents != 0) eventfd_read(wakeup_.get(), &count);
+}
+
+bool Courier::is_out_of_time() {
+  if (is_input_over_ && stop_requested()) {
+    deadline_ = std::min(deadline_.load(), Clock::now() + kPartingTime);
+  }
+  return Clock::now() >= deadline_.load();
+}
+
+}  // namespace binlog

@@ -1,0 +1,154 @@
+#include "flow/spool/intake.h"
+
+#include <fmt/core.h>
+
+#include "base/encoding.h"
+#include "base/log.h"
+
+namespace binlog {
+namespace {
+
+constexpr size_t kBlockTextSize = 256 << 10;
+constexpr uint64_t kLargestSegment = 16 << 20;
+// How long marks may gather for one sync while the input never pauses.
+constexpr Duration kCommitInterval{50};
+constexpr Duration kRoomInterval{20};
+
+}  // namespace
+
+Intake::Intake(SpoolFolder& folder, Courier& courier, uint64_t max_size)
+    : folder_{folder},
+      courier_{courier},
+      max_size_{max_size == 0 ? UINT64_MAX : max_size},
+      segment_size_{std::min(kLargestSegment, max_size_ / 4)} {
+  input_.when_idle([this] { return idle(); });
+}
+
+void Intake::run() {
+  try {
+    while (const Record* record = input_.next()) {
+      record->op == Op::kMark ? take_mark(*record) : take_line(*record);
+    }
+  } catch (const Error&) {
+    // Not if the disk is at fault: after a failed sync, a second may succeed with nothing written.
+    if (!is_writing_) commit();
+    throw;
+  }
+  if (own_mark_) add_own_mark(true);
+  commit();
+}
+
+void Intake::take_line(const Record& record) {
+  if (!is_in_run_) {
+    own_mark_ = Mark{.run = random_hex(8)};
+    add_own_mark(false);
+  }
+  has_unmarked_lines_ = true;
+  if (record.op == Op::kSchema) schemas_.note(record, record.line);
+  if (record.op == Op::kDdl) told_.erase(record.table_name());
+  if (record.op == Op::kSchema || is_row(record.op)) schemas_.tell(lines_, told_, record);
+  if (record.op != Op::kSchema) {
+    lines_.append(record.line);
+    lines_.append('\n');
+  }
+  if (lines_.size() < kBlockTextSize) return;
+  store_lines();
+  if (Clock::now() >= next_commit_) commit();
+}
+
+void Intake::take_mark(const Record& record) {
+  Mark mark;
+  try {
+    mark = Mark::of(record);
+  } catch (const Error& error) {
+    throw error.at(input_.place());
+  }
+  if (own_mark_) add_own_mark(true);
+  const std::string line = std::string{record.line} + '\n';
+  store_mark(mark, line);
+  marks_.append(line);
+  if (Clock::now() >= next_commit_) commit();
+}
+
+void Intake::add_own_mark(bool is_last) {
+  Mark mark = std::exchange(own_mark_, std::nullopt).value_or(Mark{});
+  mark.end = is_last;
+  Buffer line;
+  mark.append_to(line);
+  store_mark(mark, line.view());
+  ++mark.n;
+  if (!is_last) own_mark_ = mark;
+}
+
+void Intake::store_mark(const Mark& mark, std::string_view line) {
+  store_lines();
+  store(BlockKind::kMark, line);
+  if (mark.n == 0 || mark.run != run_) told_.clear();
+  run_ = mark.run;
+  is_in_run_ = !mark.end;
+  has_unmarked_lines_ = false;
+}
+
+void Intake::store_lines() {
+  if (!lines_.empty()) store(BlockKind::kLines, lines_.view());
+  lines_.clear();
+}
+
+void Intake::store(BlockKind kind, std::string_view text) {
+  is_writing_ = true;
+  while (folder_.size() >= max_size_ && !is_delivered_after_pause("has reached --max-size"))
+    continue;
+  if (folder_.size() >= max_size_) {
+    log_warning_once(folder_.path() + " grows past --max-size, to hold one large transaction");
+  }
+  for (bool is_last_try = false; !folder_.append(kind, text);) {
+    if (is_last_try) {
+      throw TransientError{
+          "the disk of " + folder_.path() + " is full",
+          "make room; nothing is lost, since a restart resumes from the last mark"};
+    }
+    is_last_try = is_delivered_after_pause("is on a full disk");
+  }
+  if (folder_.open_segment_size() >= segment_size_) {
+    folder_.close_segment();
+    told_.clear();
+  }
+  is_writing_ = false;
+}
+
+// True if there is no backlog, so that waiting would free nothing.
+bool Intake::is_delivered_after_pause(std::string_view cause) {
+  pass_marks();
+  if (folder_.backlog() == 0) return true;
+  log_warning_once(fmt::format("{} {}: the input waits for the command", folder_.path(), cause));
+  if (!pause_for(kRoomInterval)) {
+    throw Error{fmt::format("stopped while {} {}", folder_.path(), cause)};
+  }
+  return false;
+}
+
+void Intake::commit() {
+  if (own_mark_ && has_unmarked_lines_) add_own_mark(false);
+  pass_marks();
+  next_commit_ = Clock::now() + kCommitInterval;
+}
+
+void Intake::pass_marks() {
+  const bool was_writing = std::exchange(is_writing_, true);
+  const uint64_t before = folder_.stored();
+  folder_.sync();
+  if (folder_.stored() != before) courier_.wake();
+  if (!marks_.empty()) courier_.print(marks_.view());
+  marks_.clear();
+  courier_.check();
+  is_writing_ = was_writing;
+}
+
+Duration Intake::idle() {
+  // Lines without marks would otherwise cost a sync each time the pipe runs dry.
+  if (own_mark_ && Clock::now() < next_commit_) return time_until(next_commit_);
+  commit();
+  return Pipeline::kTendInterval;
+}
+
+}  // namespace binlog

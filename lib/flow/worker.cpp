@@ -1,0 +1,129 @@
+#include "flow/worker.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace binlog {
+namespace {
+
+constexpr const char* kReturnMarksHint =
+    "the command must print every mark, unchanged and in order; see binlog-checkpoint(7)";
+
+ProcessOptions with_pipes(ProcessOptions options) {
+  options.input = options.output = ProcessOptions::Stream::kPipe;
+  return options;
+}
+
+std::string name_of_mark(const Record& mark) {
+  return fmt::format("mark {} of run {}", excerpt(mark["n"].text()), excerpt(mark["run"].text()));
+}
+
+}  // namespace
+
+void WorkerError::pass_on() const {
+  if (kind_ == Kind::kTransient) throw TransientError{what(), hint()};
+  if (kind_ == Kind::kMisused) throw UsageError{what(), hint()};
+  throw Error{what(), hint()};
+}
+
+Worker::Worker(std::string name, const std::string& command, ProcessOptions options,
+               Listener listener)
+    : name_{std::move(name)},
+      listener_{std::move(listener)},
+      pipeline_{command, with_pipes(std::move(options))},
+      output_{pipeline_.shell().output().get(), "its output"} {
+  const int input = pipeline_.shell().input().get();
+  enlarge_pipe(input);
+  if (fcntl(input, F_SETFL, O_NONBLOCK) != 0) throw_errno("set up a pipe");
+}
+
+void Worker::send_mark(const Record& mark, uint64_t tag) {
+  queue_.append(mark.line);
+  queue_.append('\n');
+  awaited_.push_back({name_of_mark(mark), tag});
+}
+
+void Worker::add_events(std::vector<pollfd>& events) {
+  if (has_ended_) return;
+  events.push_back({pipeline_.shell().exit_fd(), POLLIN, 0});
+  if (!output_.has_ended()) events.push_back({output_.fd(), POLLIN, 0});
+  if (backlog() > 0 || is_closing_) events.push_back({pipeline_.shell().input().get(), POLLOUT, 0});
+}
+
+void Worker::serve() {
+  if (has_ended_) return;
+  write_some();
+  pipeline_.tend();
+  const std::optional<Pipeline::Outcome>& outcome = pipeline_.outcome();
+  has_ended_ = outcome.has_value();
+  // One read takes a quarter of a full pipe; a command that never pauses must not keep the turn.
+  for (int reads = 1; read_some() && (has_ended_ || reads < 4);) ++reads;
+  if (outcome) judge(*outcome);
+}
+
+void Worker::write_some() {
+  FileDescriptor& input = pipeline_.shell().input();
+  if (input && backlog() > 0) {
+    const ssize_t count = write(input.get(), queue_.data() + written_, backlog());
+    if (count > 0) written_ += static_cast<size_t>(count);
+    // The command's exit status will say more than the broken pipe does.
+    if (count < 0 && errno != EAGAIN && errno != EINTR) input.close();
+    if (written_ >= backlog()) queue_.drop_front(std::exchange(written_, 0));
+  }
+  if (is_closing_ && backlog() == 0) input.close();
+}
+
+bool Worker::read_some() {
+  if (output_.has_ended() || !wait_readable(output_.fd(), Duration{0})) return false;
+  output_.fill();
+  const auto next = [&] {
+    try {
+      return output_.next();
+    } catch (const Error& error) {
+      throw WorkerError{WorkerError::Kind::kLostMarks, name_ + ": " + error.what(),
+                        kReturnMarksHint};
+    }
+  };
+  while (const std::optional<MarkReader::Line> line = next()) {
+    if (line->mark != nullptr) {
+      take_mark(*line->mark);
+    } else if (!line->text.empty()) {
+      listener_.line(line->text);
+    }
+  }
+  return true;
+}
+
+void Worker::take_mark(const Record& mark) {
+  const std::string returned = name_of_mark(mark);
+  if (awaited_.empty() || awaited_.front().name != returned) {
+    throw WorkerError{WorkerError::Kind::kLostMarks,
+                      fmt::format("{} returned {} where {} was due", name_, returned,
+                                  awaited_.empty() ? "none" : awaited_.front().name),
+                      kReturnMarksHint};
+  }
+  const uint64_t tag = awaited_.front().tag;
+  awaited_.pop_front();
+  listener_.mark(tag);
+}
+
+void Worker::judge(const Pipeline::Outcome& outcome) const {
+  using enum WorkerError::Kind;
+  if (outcome.status != 0) {
+    const WorkerError::Kind passing = outcome.is_transient ? kTransient : kFailed;
+    throw WorkerError{outcome.is_misuse ? kMisused : passing, name_ + ": " + outcome.failure};
+  }
+  if (!is_closing_ || backlog() > 0) {
+    throw WorkerError{kFailed, name_ + " ended before its input did"};
+  }
+  if (!awaited_.empty()) {
+    throw WorkerError{kLostMarks,
+                      fmt::format("{} ended without returning {}", name_, awaited_.front().name),
+                      kReturnMarksHint};
+  }
+}
+
+}  // namespace binlog
