@@ -25,6 +25,8 @@ class JsonChecker {
     if (space(at) != end_) fail(at, "more follows the value");
   }
 
+  const char* check_value(const char* at, int depth) const { return value(at, depth); }
+
  private:
   [[noreturn, gnu::cold]] void fail(const char* at, const char* cause) const {
     throw Error{at >= end_ ? "not valid JSON: it ends early"
@@ -166,6 +168,10 @@ void check_json(std::string_view padded_text, Fields& members) {
     throw Error{"not valid JSON: the text is not UTF-8", "convert the file to UTF-8"};
   }
   JsonChecker{padded_text}.check(members);
+}
+
+const char* check_json_value(std::string_view padded_text, const char* at, int depth) {
+  return JsonChecker{padded_text}.check_value(at, depth);
 }
 
 }  // namespace binlog

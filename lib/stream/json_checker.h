@@ -13,4 +13,7 @@ namespace binlog {
 // numbers beyond 64 bits, which a JSON column can hold.
 void check_json(std::string_view padded_text, Fields& members);
 
+// Checks just the value that starts at `at`, inside `depth` containers, and returns its end.
+const char* check_json_value(std::string_view padded_text, const char* at, int depth);
+
 }  // namespace binlog

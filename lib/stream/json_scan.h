@@ -3,33 +3,47 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "stream/json_escape.h"
+
+// Scans of whole blocks, which must be readable even where the text ends within one.
 
 namespace binlog {
 
-inline constexpr ptrdiff_t kJsonBlock = 16;
+inline constexpr ptrdiff_t kJsonBlock = sizeof(json_escape::Block);
 
-constexpr bool is_plain_json_byte(char c) {
-  return static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\';
+inline json_escape::Block load_json_block(const char* at) {
+  json_escape::Block bytes;
+  std::memcpy(&bytes, at, sizeof bytes);
+  return bytes;
 }
 
-// How many of the kJsonBlock bytes at `at` come before a quote, a backslash or a control character.
-inline ptrdiff_t count_plain_json_bytes(const char* at) {
+// A bit for each byte of a comparison's result, the first lowest.
+inline uint64_t bits_of(json_escape::Block flags) {
 #ifdef __SSE2__
-  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
-  // With bit 1 flipped a quote is 0x20, just above the control characters.
-  const __m128i flipped = _mm_xor_si128(bytes, _mm_set1_epi8(2));
-  const __m128i low = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped);
-  const __m128i stops = _mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-  return std::countr_zero(static_cast<unsigned>(_mm_movemask_epi8(stops)) | 1U << kJsonBlock);
+  using Chars = char __attribute__((vector_size(16)));
+  return static_cast<uint32_t>(__builtin_ia32_pmovmskb128(reinterpret_cast<Chars>(flags)));
 #else
-  ptrdiff_t count = 0;
-  while (count < kJsonBlock && is_plain_json_byte(at[count])) ++count;
-  return count;
+  const auto words = reinterpret_cast<json_escape::Words>(flags) & json_escape::kHighBits;
+  constexpr uint64_t kGather = 0x0002'0408'1020'4081;
+  return (words[0] * kGather) >> 56 | (words[1] * kGather) >> 56 << 8;
 #endif
+}
+
+// How many bytes of the blocks at `at` come before a quote, a backslash or a control character.
+template <int kBlocks = 1>
+[[gnu::always_inline]] inline ptrdiff_t count_plain_json_bytes(const char* at) {
+  const auto stops = [](const char* block) {
+    return bits_of(json_escape::forbidden_in(load_json_block(block)));
+  };
+  const uint64_t later = kBlocks == 2 ? stops(at + kJsonBlock) | 1U << kJsonBlock : 1;
+  return std::countr_zero(stops(at) | later << kJsonBlock);
+}
+
+inline ptrdiff_t count_digits(const char* at) {
+  const json_escape::Block bytes = load_json_block(at);
+  return std::countr_zero(~bits_of((bytes > '0' - 1) & (bytes < '9' + 1)));
 }
 
 }  // namespace binlog

@@ -20,6 +20,8 @@ std::string_view op_name(Op op);
 Op op_named(std::string_view name);
 constexpr bool is_row(Op op) { return op <= Op::kSnapshot; }
 
+class LineLayout;
+
 // One line of the stream, as views into it.
 struct Record {
   std::string_view line;  // Without its line end.
@@ -32,7 +34,12 @@ struct Record {
   JsonValue old_key;
   JsonValue before;
   JsonValue after;
-  Fields fields;  // All the members, those above too, in order.
+  Fields fields;                       // All the members, those above too, in order.
+  const LineLayout* layout = nullptr;  // Where the columns are, if the parser knows.
+
+  // As image[name] and image.read_fields(into), but with no scan for a key or image of this line.
+  JsonValue column(JsonValue image, std::string_view name) const;
+  void read_columns(JsonValue image, Fields& into) const;
 
   JsonValue operator[](std::string_view name) const { return find_field(fields, name); }
   TableName table_name() const { return {std::string{db}, std::string{table}}; }

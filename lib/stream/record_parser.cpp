@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/error.h"
 #include "stream/json_checker.h"
+#include "stream/json_text.h"
+#include "stream/line_layout.h"
 
 namespace binlog {
 namespace {
@@ -27,6 +31,18 @@ std::string_view inside_quotes(JsonValue string) {
   return {string.raw().data() + 1, string.raw().size() - 2};
 }
 
+// A hash of op, db and table, where they come first as writers put them.
+size_t hash_of_head(std::string_view line) {
+  constexpr size_t kLongestHead = 256;
+  size_t hash = 0;
+  int quotes = 0;
+  for (const char c : line.substr(0, kLongestHead)) {
+    if (c == '"' && ++quotes == 12) break;
+    hash = hash * 33 + static_cast<uint8_t>(c);
+  }
+  return hash;
+}
+
 }  // namespace
 
 JsonValue JsonValue::parse(std::string_view text) {
@@ -38,8 +54,28 @@ JsonValue JsonValue::parse(std::string_view text) {
 }
 
 struct RecordParser::Parts {
+  struct Slot {
+    LineLayout layout;
+    unsigned misses = 0;
+  };
+
   Record record;
   Buffer line, name, op, db, table;
+  std::array<Slot, 127> slots;
+  Slot* slot = slots.data();
+
+  bool match_layout(std::string_view text) {
+    if (!is_valid_utf8(text)) return false;
+    const Slot* tried = slot;
+    if (slot->layout.match(text, record)) return true;
+    slot = &slots[hash_of_head(text) % slots.size()];
+    return slot != tried && slot->layout.match(text, record);
+  }
+
+  // Learning costs more than parsing, so lines that keep differing must seldom pay for it.
+  void note_miss() {
+    if (slot->misses++ % 32 == 1) slot->layout.learn(record);
+  }
 
   template <bool kHasEscapes>
   static std::string_view text_of(JsonValue string, Buffer& scratch) {
@@ -85,6 +121,9 @@ const Record& RecordParser::parse_padded(std::string_view line) {
   record.op = Op::kUnknown;
   record.db = record.table = {};
   record.key = record.old_key = record.before = record.after = {};
+  record.layout = nullptr;
+  if (parts_->match_layout(line)) return record;
+
   check_json(line, record.fields);
   if (line.find('\\') == std::string_view::npos) {
     parts_->note_members<false>();
@@ -94,7 +133,10 @@ const Record& RecordParser::parse_padded(std::string_view line) {
   if (record.op == Op::kUnknown && !record["op"].is_string()) {
     throw Error{R"(the line is not an object with an "op" string)", kRecordHint};
   }
-  if (is_row(record.op)) check_row(record);
+  if (is_row(record.op)) {
+    check_row(record);
+    parts_->note_miss();
+  }
   return record;
 }
 

@@ -6,16 +6,23 @@
 
 namespace binlog {
 
-JsonValue find_column(JsonValue image, std::string_view name) {
-  if (const JsonValue exact = image[name]; exact.exists() || !image.exists()) return exact;
+namespace {
+
+JsonValue column_in(const Record& record, JsonValue image, std::string_view name) {
+  if (!image.exists()) return {};
+  if (const JsonValue exact = record.column(image, name); exact.exists()) return exact;
   thread_local Fields fields;
   thread_local Buffer scratch;
-  image.read_fields(fields);
+  record.read_columns(image, fields);
   for (const Field& field : fields) {
     if (equals_ignoring_case(field.name.text(scratch), name)) return field.value;
   }
   return {};
 }
+
+}  // namespace
+
+JsonValue find_column(JsonValue image, std::string_view name) { return column_in({}, image, name); }
 
 const TableSchema::Entry* find_column(const TableSchema& schema, std::string_view name) {
   if (const TableSchema::Entry* exact = schema.find(name)) return exact;
@@ -27,9 +34,9 @@ const TableSchema::Entry* find_column(const TableSchema& schema, std::string_vie
 
 JsonValue find_column(const Record& record, RowState state, std::string_view name) {
   const bool is_new = state == RowState::kNew || record.op != Op::kUpdate;
-  JsonValue value = is_new ? find_column(record.after, name) : JsonValue{};
-  if (!value.exists()) value = find_column(key_of(record, state), name);
-  if (!value.exists()) value = find_column(record.before, name);
+  JsonValue value = is_new ? column_in(record, record.after, name) : JsonValue{};
+  if (!value.exists()) value = column_in(record, key_of(record, state), name);
+  if (!value.exists()) value = column_in(record, record.before, name);
   return value;
 }
 

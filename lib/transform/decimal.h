@@ -6,6 +6,29 @@
 
 namespace binlog {
 
+// "-12.5" as -12500000: the quick way for most numbers. Empty beyond 12 digits before the point
+// or 6 after it, and for any other spelling.
+inline std::optional<int64_t> parse_millionths(std::string_view text) {
+  const bool is_negative = text.starts_with('-');
+  if (is_negative) text.remove_prefix(1);
+  if (text.empty() || text.size() > 18 || text[0] == '.') return std::nullopt;
+  int64_t value = 0;
+  size_t whole = text.size();
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (static_cast<uint8_t>(text[i] - '0') < 10) {
+      value = value * 10 + (text[i] - '0');
+    } else if (text[i] == '.' && whole == text.size()) {
+      whole = i;
+    } else {
+      return std::nullopt;
+    }
+  }
+  const size_t decimals = text.size() - whole - (whole < text.size());
+  if (whole > 12 || decimals > 6) return std::nullopt;
+  constexpr int64_t kScales[] = {1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
+  return (is_negative ? -value : value) * kScales[decimals];
+}
+
 // A number of any size, as views into its text, so that comparing two rounds neither.
 class Decimal {
  public:

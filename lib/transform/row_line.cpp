@@ -45,7 +45,9 @@ void RowLine::append_to(Buffer& out, const Record& original) const {
   append_quoted(out, table);
   bool wrote_images = false;
   for (const Field& member : original.fields) {
-    const std::string_view name = member.name.text(scratch);
+    const std::string_view quoted = member.name.raw();
+    const std::string_view name = original.layout != nullptr ? quoted.substr(1, quoted.size() - 2)
+                                                             : member.name.text(scratch);
     if (name == "key" || name == "old_key" || name == "before" || name == "after") {
       if (std::exchange(wrote_images, true)) continue;
       append_row_member(out, R"(,"key":)", key);

@@ -39,8 +39,8 @@ Reshaper::Reshaper(const TableName& name, const std::optional<TableSchema>& sche
 }
 
 bool Reshaper::reshape(const Record& row, RowLine& line) {
-  line.key = reshaped_key(key_, row.key);
-  line.old_key = reshaped_key(old_key_, row.old_key);
+  line.key = reshaped_key(key_, row, row.key);
+  line.old_key = reshaped_key(old_key_, row, row.old_key);
   // A delete must keep something that names its row.
   const bool needs_before = !row.after.exists() && (!line.key.exists() || !settings_.key.empty());
   const JsonValue before = needs_before ? row.row() : row.before;
@@ -52,15 +52,15 @@ bool Reshaper::reshape(const Record& row, RowLine& line) {
   return keep_changes(line);
 }
 
-JsonValue Reshaper::reshaped_key(Buffer& out, JsonValue key) {
+JsonValue Reshaper::reshaped_key(Buffer& out, const Record& row, JsonValue key) {
   if (!key.exists()) return {};
-  return append_columns(out, key, true) ? object_of(out) : JsonValue{};
+  return append_columns(out, row, key, true) ? object_of(out) : JsonValue{};
 }
 
 JsonValue Reshaper::reshaped_image(Buffer& out, const Record& row, JsonValue image,
                                    RowState state) {
   if (!image.exists()) return {};
-  append_columns(out, image, false);
+  append_columns(out, row, image, false);
   for (size_t i = 0; i < settings_.set.size(); ++i) {
     const JsonValue value = added_value(settings_.set[i], row, state);
     if (value.exists()) append_member(out, shape_.added()[i], value);
@@ -69,12 +69,13 @@ JsonValue Reshaper::reshaped_image(Buffer& out, const Record& row, JsonValue ima
 }
 
 // False for a key that would no longer tell rows apart.
-bool Reshaper::append_columns(Buffer& out, JsonValue object, bool is_key) {
+bool Reshaper::append_columns(Buffer& out, const Record& row, JsonValue object, bool is_key) {
   out.clear();
-  object.read_fields(fields_);
+  Fields& fields = is_key ? other_fields_ : fields_;
+  row.read_columns(object, fields);
   bool is_whole = true;
-  for (size_t i = 0; i < fields_.size(); ++i) {
-    const ColumnPlan& plan = shape_.plan(fields_[i].name.raw(), i, is_key);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const ColumnPlan& plan = shape_.plan(fields[i].name.raw(), i, is_key);
     if (is_key && plan.mask && shows_key_) {
       throw Error{fmt::format("{{key}} would show the masked column '{}'", plan.name),
                   "mask the column that it is set in too"};
@@ -83,7 +84,7 @@ bool Reshaper::append_columns(Buffer& out, JsonValue object, bool is_key) {
       if (!std::exchange(has_warned_, true)) shape_.warn_of_lost_key(plan);
       is_whole = false;
     }
-    if (plan.is_kept) append_member(out, plan, fields_[i].value);
+    if (plan.is_kept) append_member(out, plan, fields[i].value);
   }
   return is_whole;
 }
@@ -149,7 +150,7 @@ void Reshaper::choose_keys(const Record& row, RowLine& line) {
 
 bool Reshaper::keep_changes(RowLine& line) {
   line.after.read_fields(fields_);
-  line.before.read_fields(old_fields_);
+  line.before.read_fields(other_fields_);
   const size_t first_added = fields_.size() - std::min(fields_.size(), settings_.set.size());
   Buffer name;
   text_.clear();
@@ -157,8 +158,8 @@ bool Reshaper::keep_changes(RowLine& line) {
   bool has_change = line.old_key.exists();
   for (size_t i = 0; i < fields_.size(); ++i) {
     const std::string_view column = fields_[i].name.text(name);
-    const bool is_aligned = i < old_fields_.size() && old_fields_[i].is_named(column);
-    const JsonValue old = is_aligned ? old_fields_[i].value : find_field(old_fields_, column);
+    const bool is_aligned = i < other_fields_.size() && other_fields_[i].is_named(column);
+    const JsonValue old = is_aligned ? other_fields_[i].value : find_field(other_fields_, column);
     const bool differs =
         !is_same_value(old, fields_[i].value) || is_json_null(line.json_null, "before", column) !=
                                                      is_json_null(line.json_null, "after", column);

@@ -22,9 +22,9 @@ class Reshaper {
   bool reshape(const Record& row, RowLine& line);
 
  private:
-  JsonValue reshaped_key(Buffer& out, JsonValue key);
+  JsonValue reshaped_key(Buffer& out, const Record& row, JsonValue key);
   JsonValue reshaped_image(Buffer& out, const Record& row, JsonValue image, RowState state);
-  bool append_columns(Buffer& out, JsonValue object, bool is_key);
+  bool append_columns(Buffer& out, const Record& row, JsonValue object, bool is_key);
   void append_member(Buffer& out, const ColumnPlan& plan, JsonValue value) const;
   JsonValue added_value(const FilterSettings::Added& added, const Record& row, RowState state);
   JsonValue chosen_key(Buffer& out, const Record& reshaped, RowState state);
@@ -39,7 +39,7 @@ class Reshaper {
   bool has_warned_ = false;
   std::vector<std::string> key_columns_;
   Fields fields_;
-  Fields old_fields_;
+  Fields other_fields_;
   Buffer key_, old_key_, before_, after_, json_null_, text_, value_;
 };
 

@@ -49,10 +49,22 @@ Node negated_if(bool is_negated, Node node) {
   return is_negated ? joined(Node::Kind::kNot, std::move(node)) : std::move(node);
 }
 
+Node with_millionths(Node node) {
+  for (size_t i = 1; i < node.operands.size(); ++i) {
+    const auto value = parse_millionths(node.operands[i]->text);
+    if (!value || node.operands[i]->kind != Operand::Kind::kNumber) {
+      node.millionths.clear();
+      break;
+    }
+    node.millionths.push_back(*value);
+  }
+  return node;
+}
+
 Node comparison(const Operand* left, int orders, const Operand* right) {
-  return {.kind = Node::Kind::kCompare,
-          .operands = {left, right},
-          .accepted_orders = static_cast<uint8_t>(orders)};
+  return with_millionths({.kind = Node::Kind::kCompare,
+                          .operands = {left, right},
+                          .accepted_orders = static_cast<uint8_t>(orders)});
 }
 
 class ExpressionParser {
@@ -115,7 +127,7 @@ class ExpressionParser {
       return negated_if(is_negated, {.kind = Node::Kind::kIsNull, .operands = {left}});
     }
     const bool is_negated = in_.accept("not");
-    if (in_.accept("in")) return negated_if(is_negated, list(left));
+    if (in_.accept("in")) return negated_if(is_negated, with_millionths(list(left)));
     if (in_.is("like") || in_.is("ilike") || in_.is("regexp")) {
       return negated_if(is_negated, match(left));
     }

@@ -49,6 +49,8 @@ struct Expression {
     // For kIn: the value, then the list. A list of literals of one kind is sorted.
     std::vector<const Operand*> operands;
     bool is_sorted = false;
+    // The operands after the first, in order, if all are numbers that parse_millionths() takes.
+    std::vector<int64_t> millionths;
     uint8_t accepted_orders = 0;
     std::shared_ptr<const re2::RE2> pattern;
   };

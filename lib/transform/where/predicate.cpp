@@ -61,6 +61,10 @@ class Predicate::Evaluation {
       return truth_of(left.state == Truth::kNull);
     }
     if (left.state != Truth::kTrue) return left.state;
+    if (const auto small = node.millionths.empty() ? std::nullopt : parse_millionths(left.text)) {
+      if (node.kind == kIn) return truth_of(std::ranges::binary_search(node.millionths, *small));
+      return truth_of((order_of(*small - node.millionths[0]) & node.accepted_orders) != 0);
+    }
     if (node.kind == kIn) return is_in(left, node);
     if (node.kind == kCompare) return compare(left, node.accepted_orders, *node.operands[1]);
     return truth_of(RE2::PartialMatch({left.text.data(), left.text.size()}, *node.pattern));
@@ -109,7 +113,6 @@ class Predicate::Evaluation {
   }
 
   Value value_of(const Operand& operand, size_t side) {
-    thread_local Buffer scratch[2][2];
     if (operand.kind == Operand::Kind::kNull) return {Truth::kNull};
     if (operand.kind != Operand::Kind::kColumn) {
       const Type type = operand.kind == Operand::Kind::kNumber ? Type::kNumber : Type::kUntold;
@@ -119,12 +122,13 @@ class Predicate::Evaluation {
     if (!value.exists()) return {lacks(operand)};
     Type type = predicate_.columns_[operand.column].type;
     if (!operand.path.empty()) {
-      value = follow_path(value, operand.path, scratch[side][0]);
+      value = follow_path(value, operand.path, predicate_.scratch_[side * 2]);
       type = Type::kUntold;
     }
     if (value.is_null()) return {Truth::kNull};
     if (value.is_boolean()) return {Truth::kTrue, Type::kNumber, value.is_true() ? "1" : "0"};
-    return {Truth::kTrue, value.is_number() ? Type::kNumber : type, value.text(scratch[side][1])};
+    return {Truth::kTrue, value.is_number() ? Type::kNumber : type,
+            value.text(predicate_.scratch_[side * 2 + 1])};
   }
 
   // One of Expression::Order, or 0 for a number and a text that is none.

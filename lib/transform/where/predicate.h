@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,7 +13,7 @@ namespace binlog {
 
 struct Expression;
 
-// A condition on a row, as --where has it: see binlog-filter(1). Cheap to copy.
+// A condition on a row, as --where has it: see binlog-filter(1).
 class Predicate {
  public:
   enum class Verdict : uint8_t {
@@ -47,6 +48,7 @@ class Predicate {
   std::shared_ptr<const Expression> expression_;
   std::vector<BoundColumn> columns_;
   size_t lacking_ = 0;
+  std::array<Buffer, 4> scratch_;  // Two for each side of a comparison.
 };
 
 }  // namespace binlog

@@ -1,0 +1,204 @@
+#include "stream/line_layout.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "stream/json_checker.h"
+#include "stream/json_scan.h"
+
+namespace binlog {
+namespace {
+
+// Keeps the memory of all layouts together to a few MiB.
+constexpr size_t kMostSteps = 1024;
+
+bool has_escape(JsonValue string) { return string.raw().find('\\') != std::string_view::npos; }
+
+std::string_view unquoted(JsonValue string) {
+  return {string.raw().data() + 1, string.raw().size() - 2};
+}
+
+// The end of a string with no escapes, an unsigned integer or null. Null for all else.
+// As in JSON, a 0 that comes first is the whole integer.
+[[gnu::always_inline]] inline const char* after_plain_value(const char* at, const char* end) {
+  if (*at == '"') {
+    ptrdiff_t count = count_plain_json_bytes<2>(++at);
+    while (at[count] != '"') {
+      at += count;
+      if (count != 2 * kJsonBlock || at >= end) return nullptr;
+      count = count_plain_json_bytes<2>(at);
+    }
+    return at + count + 1;
+  }
+  const ptrdiff_t count = count_digits(at);
+  if (count == 0) return std::memcmp(at, "null", 4) == 0 ? at + 4 : nullptr;
+  if (at[count] != ',' && at[count] != '}') return nullptr;
+  return (*at != '0' ? count : 1) + at;
+}
+
+}  // namespace
+
+// Goes through a line from left to right.
+class LineLayout::Learner {
+ public:
+  Learner(LineLayout& layout, const Record& row)
+      : layout_{layout}, row_{row}, rest_{row.line.data()} {}
+
+  bool learn() {
+    for (const Field& member : row_.fields) {
+      if (has_escape(member.name) || !add_member(member)) return false;
+    }
+    add_steps(row_.line.data() + row_.line.size(), 0);
+    layout_.op_ = row_.op;
+    return layout_.steps_.size() <= kMostSteps;
+  }
+
+ private:
+  Place place_of(const char* at) const {
+    return {static_cast<uint32_t>(layout_.steps_.size()), static_cast<uint32_t>(at - rest_)};
+  }
+
+  Member begun(const Field& field) const {
+    return {place_of(field.name.raw().data()), static_cast<uint32_t>(field.name.raw().size()),
+            place_of(field.value.raw().data())};
+  }
+
+  static const char* end_of(const Field& field) {
+    return field.value.raw().data() + field.value.raw().size();
+  }
+
+  void add_steps(const char* end, int value_depth) {
+    while (rest_ < end && layout_.steps_.size() <= kMostSteps) {
+      Step& step = layout_.steps_.emplace_back();
+      step.size = static_cast<uint32_t>(std::min(end - rest_, kJsonBlock));
+      std::memcpy(step.text.data(), rest_, step.size);
+      step.mask = (1U << step.size) - 1;
+      rest_ += step.size;
+    }
+    layout_.steps_.back().value_depth = value_depth;
+  }
+
+  Member varying(const Field& field, int depth) {
+    Member member = begun(field);
+    add_steps(field.value.raw().data(), depth);
+    rest_ = end_of(field);
+    member.end = place_of(rest_);
+    return member;
+  }
+
+  bool add_member(const Field& field) {
+    static constexpr std::pair<std::string_view, JsonValue Record::*> kImages[] = {
+        {"after", &Record::after},
+        {"before", &Record::before},
+        {"key", &Record::key},
+        {"old_key", &Record::old_key}};
+    const std::string_view name = unquoted(field.name);
+    const auto* image = std::ranges::find(kImages, name, [](const auto& one) { return one.first; });
+    if (image == std::end(kImages) && name != "op" && name != "db" && name != "table") {
+      layout_.members_.push_back(varying(field, 1));
+      return true;
+    }
+    const size_t index = layout_.members_.size();
+    Member member = begun(field);
+    if (image != std::end(kImages)) {
+      if ((row_.*image->second).raw().data() != field.value.raw().data()) return false;
+      Image& added = layout_.images_.emplace_back(Image{image->second, index});
+      for (const Field& column : field.value.fields()) {
+        if (has_escape(column.name)) return false;
+        added.columns.push_back(varying(column, 2));
+      }
+    } else if (name != "op") {
+      if (!field.value.is_string()) return false;
+      if ((name == "db" ? row_.db : row_.table).data() != unquoted(field.value).data())
+        return false;
+      (name == "db" ? layout_.db_member_ : layout_.table_member_) = index;
+    }
+    member.end = place_of(end_of(field));
+    layout_.members_.push_back(member);
+    return true;
+  }
+
+  LineLayout& layout_;
+  const Record& row_;
+  const char* rest_;  // What no step covers yet.
+};
+
+void LineLayout::learn(const Record& row) {
+  *this = {};
+  if (!Learner{*this, row}.learn()) *this = {};
+  starts_.resize(steps_.size());
+}
+
+bool LineLayout::match(std::string_view line, Record& record) {
+  const char* next = line.data();
+  const char* const end = next + line.size();
+  const char** start = starts_.data();
+  for (const Step& step : steps_) {
+    if (next >= end) return false;
+    const uint64_t same = bits_of(load_json_block(next) == load_json_block(step.text.data()));
+    if ((~same & step.mask) != 0) return false;
+    *start++ = next;
+    next += step.size;
+    if (step.value_depth == 0) continue;
+    const char* after = after_plain_value(next, end);
+    if (after == nullptr) [[unlikely]] {
+      if (next >= end || *next <= ' ') return false;
+      after = check_json_value(line, next, step.value_depth);
+    }
+    next = after;
+  }
+  if (next != end || steps_.empty()) return false;
+
+  fill(record.fields, members_);
+  record.op = op_;
+  record.db = unquoted(record.fields[db_member_].value);
+  record.table = unquoted(record.fields[table_member_].value);
+  for (const Image& image : images_) record.*image.value = record.fields[image.member].value;
+  record.layout = this;
+  return true;
+}
+
+void LineLayout::fill(Fields& fields, const std::vector<Member>& members) const {
+  fields.resize(members.size());
+  Field* field = fields.data();
+  for (const Member& member : members) {
+    *field++ = {JsonValue{{at(member.name), member.name_size}}, value_of(member)};
+  }
+}
+
+const LineLayout::Image* LineLayout::image_at(JsonValue image) const {
+  for (const Image& one : images_) {
+    if (at(members_[one.member].start) == image.raw().data()) return &one;
+  }
+  return nullptr;
+}
+
+std::optional<JsonValue> LineLayout::find(JsonValue image, std::string_view name) const {
+  const Image* found = image_at(image);
+  if (found == nullptr) return std::nullopt;
+  for (const Member& column : found->columns) {
+    if (column.name_size != name.size() + 2) continue;
+    if (std::equal(name.begin(), name.end(), at(column.name) + 1, std::equal_to{})) {
+      return value_of(column);
+    }
+  }
+  return JsonValue{};
+}
+
+bool LineLayout::read_columns(JsonValue image, Fields& into) const {
+  const Image* found = image_at(image);
+  if (found != nullptr) fill(into, found->columns);
+  return found != nullptr;
+}
+
+JsonValue Record::column(JsonValue image, std::string_view name) const {
+  const std::optional<JsonValue> found =
+      layout != nullptr ? layout->find(image, name) : std::nullopt;
+  return found ? *found : image[name];
+}
+
+void Record::read_columns(JsonValue image, Fields& into) const {
+  if (layout == nullptr || !layout->read_columns(image, into)) image.read_fields(into);
+}
+
+}  // namespace binlog
