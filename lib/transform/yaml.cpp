@@ -27,7 +27,12 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string key_hint(const std::string& key, const std::vector<std::string_view>& known) {
   const std::string lower = to_lower(excerpt(key));
-  const auto distance = [&](std::string_view one) { return edit_distance(lower, to_lower(one)); };
+  const auto distance = [&](std::string_view one) {
+    const std::string other = to_lower(one);
+    const size_t edits = edit_distance(lower, other);
+    // Two letters that changed places are one slip.
+    return edits - (edits == 2 && std::ranges::is_permutation(lower, other));
+  };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   if (nearest != known.end() && distance(*nearest) <= 2) {
     return fmt::format("did you mean '{}'?", *nearest);

@@ -16,6 +16,8 @@ void append_line(Buffer& out, std::string_view line) {
   out.append('\n');
 }
 
+std::string shown_name(const TableName& name) { return name.table.empty() ? name.db : name.text(); }
+
 }  // namespace
 
 TablePlan::TablePlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
@@ -90,7 +92,7 @@ void TablePlan::append_ddl(Buffer& out, const Record& ddl) const {
   }
   // To empty, drop or rename the merged table would take the other tables' rows with it.
   log_warning(fmt::format("the {} of {} is not applied to {}, which may hold other tables' rows",
-                          excerpt(kind), name_.text(), new_name_.text()),
+                          excerpt(kind), shown_name(name_), shown_name(new_name_)),
               "remove its rows there by hand, if they should go");
   append_renamed(out, ddl, {"sql", "to", "reshaped", "kind", "unlogged_rows"},
                  R"(,"kind":"other","unlogged_rows":true,"reshaped":true)");

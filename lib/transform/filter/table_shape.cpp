@@ -28,6 +28,9 @@ TableShape::TableShape(TableName name, const std::optional<TableSchema>& schema,
   for (const auto& added : settings.set)
     added_.push_back(ColumnPlan::of_added(added.name, settings));
   if (!schema) return;
+for (const FilterSettings::Added& added : settings.set) {
+if (added.text) require_columns(*added.text, *schema);
+}
   for (const TableSchema::Entry& entry : schema->columns) {
     const bool is_in_key = std::ranges::find(schema->key, entry.name) != schema->key.end();
     usual_.emplace_back(json_string(entry.name), &add(entry.name, &entry, is_in_key));
@@ -100,7 +103,7 @@ void TableShape::warn_of_lost_key(const ColumnPlan& column) const {
 
 TableSchema::Entry TableShape::added_entry(size_t index, const TableSchema& source) const {
   const FilterSettings::Added& added = settings_.set[index];
-  TableSchema::Entry entry{.type = "longtext", .nullable = added.json == "null"};
+  TableSchema::Entry entry{.type = "longtext", .nullable = added.text || added.json == "null"};
   if (!added.text) {
     entry.type = type_of_constant(JsonValue{added.json});
   } else if (const Template::Part* only = added.text->sole_value()) {
@@ -111,9 +114,19 @@ TableSchema::Entry TableShape::added_entry(size_t index, const TableSchema& sour
   } else if (!added.text->reads_row()) {
     // Short enough to be in a primary key.
     entry.type = fmt::format("varchar({})", added.text->text().size() + 128);
+entry.nullable = added.text->has(Template::Kind::kMember);
   }
   if (entry.type == "longtext" || entry.base_type() == "varchar") entry.charset = "utf8mb4";
   return added_[index].described(entry, settings_.dates);
+}
+
+void TableShape::require_columns(const Template& text, const TableSchema& schema) const {
+  for (const auto& [kind, column] : text.parts()) {
+    if (kind < Template::Kind::kColumn || kind == Template::Kind::kMember) continue;
+    if (find_column(schema, column) != nullptr) continue;
+    throw Error{fmt::format("--set reads the column '{}', which {} lacks", column, name_.text()),
+                "check the name, or limit the setting with --table or a rule of --config"};
+  }
 }
 
 TableSchema TableShape::described(const TableSchema& source) const {

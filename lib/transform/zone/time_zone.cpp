@@ -24,7 +24,9 @@ cctz::time_zone load_zone(const std::string& name) {
   if (equals_ignoring_case(name, "utc") || name == "Z") return cctz::utc_time_zone();
   if (equals_ignoring_case(name, "local")) return cctz::local_time_zone();
   cctz::time_zone zone;
-  if (name.empty() || !cctz::load_time_zone(name, &zone)) {
+  // The library would take a path for a name, and read any file.
+  static const RE2 zone_name{R"([\w+-]+(/[\w+-]+)*)"};
+  if (!RE2::FullMatch(name, zone_name) || !cctz::load_time_zone(name, &zone)) {
     throw UsageError{fmt::format("'{}' is not a known time zone", excerpt(name)),
                      "write UTC, local, +08:00, or a name as /usr/share/zoneinfo spells it, such "
                      "as Asia/Shanghai"};

@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# binlog-filter, on streams in files and pipes.
+
+load ../helpers/common
+load ../helpers/transcript
+
+teardown() { stop_spawned; }
+
+@test "selecting" { check_transcript "$BATS_TEST_DIRNAME/filter/selecting.txt"; }
+
+@test "reshaping" { check_transcript "$BATS_TEST_DIRNAME/filter/reshaping.txt"; }
+
+@test "the config file, and --explain" { check_transcript "$BATS_TEST_DIRNAME/filter/config.txt"; }
+
+# start_live CONFIG: a filter that reads descriptor 7, and writes the files out and log.
+start_live() {
+  cd "$BATS_TEST_TMPDIR" || return
+  echo "$1" >rules.yml
+  mkfifo in
+  exec 7<>in
+  spawn binlog-filter --config rules.yml <in >out 2>log 7>&-
+  marks=0
+  send_mark
+}
+
+send_mark() {
+  echo "{\"op\":\"mark\",\"n\":$((++marks))}" >&7
+  wait_until grep -q "\"n\":$marks}" out
+}
+
+send_schema() {
+  printf '{"op":"schema","db":"d","table":"%s","columns":[%s,%s]}\n' "$1" \
+    '{"name":"a","type":"int"}' '{"name":"b","type":"int"}' >&7
+}
+
+send_row() { printf '{"op":"insert","db":"d","table":"%s","after":{"a":%d,"b":0}}\n' "$@" >&7; }
+
+# Each schema as its columns' names, and each row.
+written() { jq -c '.after // (.columns // empty | map(.name))' out | paste -sd ' '; }
+
+@test "new rules start after the transaction, with a new schema line" {
+  start_live 'case: keep'
+  send_schema t
+  send_row t 1
+  wait_until grep -q insert out
+  echo 'drop: b' >rules.yml
+  wait_until grep -q reloaded log
+  send_row t 2
+  send_mark
+  send_row t 3
+  send_mark
+  assert_equal "$(written)" '["a","b"] {"a":1,"b":0} {"a":2,"b":0} ["a"] {"a":3}'
+}
+
+@test "a broken file, or rules that do not fit a table, leave the old rules" {
+  start_live 'case: upper'
+  send_schema t
+  send_mark
+  echo 'drop: [b' >rules.yml
+  wait_until grep -q 'rules.yml:.*the old rules stay' log
+  echo 'rename: {a: b}' >rules.yml
+  wait_until grep -q "both be named 'b'; the old rules stay" log
+  send_row t 1
+  send_mark
+  assert_equal "$(written)" '["A","B"] {"A":1,"B":0}'
+}
+
+@test "a table that the source admits first loses no row" {
+  start_live 'tables: d.t'
+  echo 'tables: [d.t, d.u]' >rules.yml
+  send_schema u
+  send_row u 1
+  send_mark
+  assert_equal "$(written)" '["a","b"] {"a":1,"b":0}'
+}
+
+@test "SIGHUP reloads" {
+  start_live 'tables: d.t'
+  kill -HUP "$SPAWNED"
+  wait_until grep -q 'reloaded rules.yml' log
+  send_mark
+}
+
+@test "it ends when its reader has gone, even while idle" {
+  cd "$BATS_TEST_TMPDIR"
+  mkfifo in
+  exec 7<>in
+  run bash -o pipefail -c 'timeout 60 binlog-filter <in | true'
+  assert_equal "$status" 141
+}

@@ -1,0 +1,83 @@
+#include "transform/where/predicate.h"
+
+#include <random>
+
+#include "helpers/expect.h"
+#include "stream/record_parser.h"
+#include "transform/decimal.h"
+
+namespace binlog {
+namespace {
+
+using enum Predicate::Verdict;
+
+constexpr std::string_view kUpdate =
+    R"({"op":"update","db":"d","table":"t","before":{"total":"5.50","s":"it's","n":null},)"
+    R"("after":{"id":18446744073709551615,"total":"100.10","s":"it\u0027s","n":null,"code":"010",)"
+    R"("name":"王_%","on":1,"order by":2,"dt":"2026-01-05 10:00:00","ts":"2026-01-05T10:00:00.5Z",)"
+    R"("doc":{"a":[1,{"b":"x"}],"t":true},"text_doc":"{\"a\":2}"}})";
+
+Predicate::Verdict verdict_on(std::string_view condition) {
+  RecordParser parser;
+  Predicate predicate{condition};
+  return predicate.test(parser.parse(kUpdate), RowState::kNew);
+}
+
+TEST(Predicate, Holds) {
+  for (const char* condition : {
+           "id = 18446744073709551615 and id > 18446744073709551614",
+           "total = 100.1 AND Total > 100.09999999999999999999 && total < 1e3 and total > -.5",
+           "total between 100 and 101 and total not between 1 and 2",
+           "total in (3, 100.100, 1) and id in (1, 18446744073709551615) and total not in (100)",
+           "s in ('z', 'it''s', 'a') and s = \"it's\" and s != 'IT''S' and s ilike 'IT_S'",
+           "name like '_\\_\\%' and name not like '%x%' and name regexp '^王'",
+           "n is null and s is not null and (n = 1 or on) and not (n = 1 and !on)",
+           "on = 2 and on = 3 or `order by` = 2",
+           "before.total < after.total and changed(s, total) and not changed(s) and not changed(n)",
+           "dt = '2026/1/5 10:00' and dt > '2026-01-05' and ts > '2026-01-05T11:00:00+01:00'",
+           "doc->'$.a[1].b' = 'x' and doc->>'$.t' and doc->'$.z' is null and text_doc->'$.a' = 2",
+           "code = 10 and code != '10'",
+           "on or missing = 1",
+       }) {
+    EXPECT_EQ(verdict_on(condition), kYes) << condition;
+  }
+}
+
+TEST(Predicate, NullIsNeitherTrueNorFalse) {
+  for (const char* condition : {"n = 1", "n != 1", "not n = 1", "n not in (1)", "n not like 'a'",
+                                "on not in (2, null)", "s > 1", "not s > 1"}) {
+    EXPECT_EQ(verdict_on(condition), kNo) << condition;
+  }
+}
+
+TEST(Predicate, SaysWhenALineCannotTell) {
+  EXPECT_EQ(verdict_on("on and missing is null"), kLacksColumn);
+}
+
+TEST(Predicate, NamesAMistakeAndItsPlace) {
+  EXPECT_ERROR(Predicate{"a = 1 b"}, "expected 'and' or 'or' at character 7");
+  EXPECT_ERROR(Predicate{"a = null"}, "is null");
+  EXPECT_ERROR(Predicate{"a = 'x"}, "not closed");
+  EXPECT_ERROR(Predicate{"lower(a) = 'x'"}, "only function");
+  EXPECT_ERROR(Predicate{"a regexp '('"}, "bad pattern");
+  EXPECT_ERROR(Predicate{std::string(100'000, '(')}, "limit of 100");
+}
+
+TEST(Decimal, TheQuickComparisonAgreesWithTheExactOne) {
+  std::mt19937_64 random{1};
+  const auto number = [&] {
+    return (random() % 2 != 0 ? "-" : "") + std::to_string(random() % 1000 >> random() % 10) + "." +
+           std::to_string(random()).substr(0, random() % 4);
+  };
+  for (int round = 0; round < 5000; ++round) {
+    const std::string a = number();
+    const std::string b = number();
+    const auto exact = Decimal::parse(a).value_or(Decimal{}).compare(Decimal::parse(b).value_or(Decimal{}));
+    ASSERT_EQ(parse_millionths(a) <=> parse_millionths(b), exact <=> 0) << a << " " << b;
+  }
+  EXPECT_FALSE(parse_millionths("9999999999999"));
+  EXPECT_FALSE(parse_millionths("0.0000001"));
+}
+
+}  // namespace
+}  // namespace binlog
