@@ -1,10 +1,12 @@
-// uses: transform/filter
+// uses: transform/filter transform/lua
 #include <unistd.h>
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/script_flags.h"
 #include "transform/filter/filter.h"
 #include "transform/line_stage.h"
+#include "transform/lua/row_script.h"
 
 int main(int argc, char** argv) {
   using namespace binlog;
@@ -18,6 +20,8 @@ binlog-filter --config rules.yml --explain shop.orders)");
   std::vector<std::string> files;
   FilterFlags flags;
   std::optional<TableName> explained;
+  std::string script_path;
+  ScriptLimits limits;
   command.option("FILE", files, "Streams to read, plain or zstd; - or none is stdin");
   command.heading("Selecting");
   command.option("-t,--table PATTERN", flags.tables,
@@ -38,12 +42,20 @@ binlog-filter --config rules.yml --explain shop.orders)");
       "--explain DB.TABLE", [&](const std::string& name) { explained = table_named(name); },
       "Say which rule matches the table and why, and exit");
 
+  command.option("--lua FILE", script_path, "A script that changes, drops or multiplies rows");
+  add_script_limits(command, limits);
+
   command.action([&] {
     if (explained)
       return write_all(STDOUT_FILENO, FilterConfig{flags}.explain(*explained), "stdout");
     Filter filter{flags};
-    const LineStage stage{[&](const Record& record, Buffer& out) { filter.apply(record, out); },
-                          [&] { return filter.idle(); }};
+    LineStage stage{[&](const Record& record, Buffer& out) { filter.apply(record, out); },
+                    [&] { return filter.idle(); }};
+    std::optional<RowScript> script;
+    if (!script_path.empty()) {
+      script.emplace(script_path, limits);
+      stage.then([&](const Record& record, Buffer& out) { script->apply(record, out); });
+    }
     stage.run(files);
     filter.finish();
   });

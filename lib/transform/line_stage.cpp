@@ -5,6 +5,23 @@
 
 namespace binlog {
 
+void LineStage::then(Step next) {
+  struct Between {
+    Buffer lines;
+    RecordParser parser;
+  };
+  apply = [first = std::move(apply), next = std::move(next), between = std::make_shared<Between>()](
+              const Record& record, Buffer& out) {
+    between->lines.clear();
+    first(record, between->lines);
+    for (std::string_view rest = between->lines.view(); !rest.empty();) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      next(line == record.line ? record : between->parser.parse(line), out);
+      rest.remove_prefix(line.size() + 1);
+    }
+  };
+}
+
 void LineStage::run(const std::vector<std::string>& files) const {
   exit_on_closed_output();
   LineWriter out;

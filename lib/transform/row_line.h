@@ -1,11 +1,37 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "stream/record.h"
 
 namespace binlog {
+
+// The members of a row line that list, or map from, "before.COLUMN" and "after.COLUMN".
+struct RowNotes {
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"json_null", "json_edits", "unconverted"});
+  enum Kind : uint8_t { kJsonNull, kJsonEdits, kUnconverted };
+  struct Entry {
+    Kind kind;
+    std::string image;
+    std::string column;
+  };
+
+  std::array<std::string, kNames.size()> texts;  // As JSON; empty if the line has no such member.
+
+  static RowNotes of(const Record& row);
+  bool has(Kind kind, std::string_view image, std::string_view column) const;
+  // Whether an update turns SQL's NULL into JSON's null, or back.
+  bool changes_kind_of_null(std::string_view column) const {
+    return has(kJsonNull, "before", column) != has(kJsonNull, "after", column);
+  }
+  // `edit` may change an entry, and says whether it stays.
+  void edit(const std::function<bool(Entry&)>& edit);
+  bool empty() const { return texts[0].empty() && texts[1].empty() && texts[2].empty(); }
+};
 
 // A row line that is made from another. Whatever is not named here is kept, in its order.
 struct RowLine {
@@ -17,7 +43,7 @@ struct RowLine {
   JsonValue old_key;
   JsonValue before;
   JsonValue after;
-  JsonValue json_null;
+  RowNotes notes;
   // Whether to leave out the statement that made the change.
   bool withholds_sql = false;
 
@@ -25,9 +51,6 @@ struct RowLine {
   // With its line end.
   void append_to(Buffer& out, const Record& original) const;
 };
-
-// Whether the line's `json_null` lists that column of "before" or "after".
-bool is_json_null(JsonValue json_null, std::string_view image, std::string_view column);
 
 // Whether two values of a column are the same, however their strings are escaped.
 bool is_same_value(JsonValue a, JsonValue b);

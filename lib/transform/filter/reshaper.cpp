@@ -11,15 +11,13 @@
 namespace binlog {
 namespace {
 
-// Makes an object or array of items that each have a comma in front.
-JsonValue enclosed(Buffer& items, char opening, char closing) {
-  if (items.empty()) items.append(opening);
-  items.data()[0] = opening;
-  items.append(closing);
-  return JsonValue{items.view()};
+// Makes an object of members that each have a comma in front.
+JsonValue object_of(Buffer& members) {
+  if (members.empty()) members.append('{');
+  members.data()[0] = '{';
+  members.append('}');
+  return JsonValue{members.view()};
 }
-
-JsonValue object_of(Buffer& members) { return enclosed(members, '{', '}'); }
 
 bool line_has_columns_of(const Template& text, const Record& row, RowState state) {
   return std::ranges::all_of(text.parts(), [&](const Template::Part& part) {
@@ -47,7 +45,8 @@ bool Reshaper::reshape(const Record& row, RowLine& line) {
   line.before = reshaped_image(before_, row, before, RowState::kOld);
   line.after = reshaped_image(after_, row, row.after, RowState::kNew);
   if (!settings_.key.empty()) choose_keys(row, line);
-  if (line.json_null.exists()) line.json_null = json_null_of(row, line);
+  if (!line.notes.empty())
+    line.notes.edit([&](RowNotes::Entry& entry) { return keeps_note(entry); });
   if (!settings_.changed_only || row.op != Op::kUpdate || !line.before.exists()) return true;
   return keep_changes(line);
 }
@@ -155,51 +154,48 @@ bool Reshaper::keep_changes(RowLine& line) {
   Buffer name;
   text_.clear();
   value_.clear();
-  bool has_change = line.old_key.exists();
+  bool has_change = line.old_key.exists() || !line.notes.texts[RowNotes::kJsonEdits].empty();
   for (size_t i = 0; i < fields_.size(); ++i) {
     const std::string_view column = fields_[i].name.text(name);
     const bool is_aligned = i < other_fields_.size() && other_fields_[i].is_named(column);
     const JsonValue old = is_aligned ? other_fields_[i].value : find_field(other_fields_, column);
-    const bool differs =
-        !is_same_value(old, fields_[i].value) || is_json_null(line.json_null, "before", column) !=
-                                                     is_json_null(line.json_null, "after", column);
+    const bool differs = !is_same_value(old, fields_[i].value) ||
+                         line.notes.changes_kind_of_null(column) ||
+                         line.notes.has(RowNotes::kUnconverted, "after", column);
     has_change = has_change || differs;
     const bool is_added =
         i >= first_added && std::ranges::count(shape_.added(), column, &ColumnPlan::new_name) != 0;
     if (!differs && !is_added && !line.key[column].exists()) continue;
     text_.append(',');
     text_.append(fields_[i].raw());
-    if (!old.exists()) continue;
-    value_.append(',');
-    value_.append(fields_[i].name.raw());
-    value_.append(':');
-    value_.append(old.raw());
   }
   line.after = object_of(text_);
+  for (const Field& old : other_fields_) {
+    const std::string_view column = old.name.text(name);
+    if (!line.key[column].exists() && !line.after[column].exists()) continue;
+    value_.append(',');
+    value_.append(old.raw());
+  }
   // With no key, only the whole old row says which one changed.
   if (line.key.exists()) line.before = object_of(value_);
-  if (line.json_null.exists()) line.json_null = json_null_of({}, line);
+  line.notes.edit([&](const RowNotes::Entry& entry) {
+    const JsonValue image = entry.image == "before" ? line.before : line.after;
+    return entry.kind == RowNotes::kJsonEdits || image[entry.column].exists();
+  });
   return has_change;
 }
 
-// The entries of `json_null` that `line` still needs, renamed unless `row` is empty.
-JsonValue Reshaper::json_null_of(const Record& row, const RowLine& line) {
-  Buffer entries;
-  for (const JsonValue entry : line.json_null.elements()) {
-    const std::string path = entry.text();
-    const std::string image = path.substr(0, path.find('.') + 1);
-    std::string column = path.substr(image.size());
-    if (!row.line.empty()) {
-      const ColumnPlan& plan = shape_.plan(json_string(column), SIZE_MAX);
-      if (!plan.is_kept || plan.mask) continue;
-      column = plan.new_name;
-    }
-    if (!(image == "before." ? line.before : line.after)[column].exists()) continue;
-    entries.append(',');
-    append_quoted(entries, image + column);
+// Stored bytes and edits would show a hidden value.
+bool Reshaper::keeps_note(RowNotes::Entry& entry) {
+  const ColumnPlan& plan = shape_.plan(json_string(entry.column), SIZE_MAX);
+  if (entry.kind == RowNotes::kJsonEdits && plan.is_kept && plan.mask &&
+      plan.mask->method != Mask::Method::kNull) {
+    throw Error{
+        fmt::format("the column '{}' cannot be masked: the update has only edits of it", plan.name),
+        "set binlog_row_image=FULL, or mask it by null"};
   }
-  json_null_.swap(entries);
-  return json_null_.empty() ? JsonValue{} : enclosed(json_null_, '[', ']');
+  entry.column = plan.new_name;
+  return plan.is_kept && !plan.mask;
 }
 
 }  // namespace binlog

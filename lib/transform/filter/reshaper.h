@@ -30,7 +30,7 @@ class Reshaper {
   JsonValue chosen_key(Buffer& out, const Record& reshaped, RowState state);
   void choose_keys(const Record& row, RowLine& line);
   bool keep_changes(RowLine& line);
-  JsonValue json_null_of(const Record& row, const RowLine& line);
+  bool keeps_note(RowNotes::Entry& entry);
 
   const FilterSettings& settings_;
   const KeyedHash* hash_;
@@ -40,7 +40,7 @@ class Reshaper {
   std::vector<std::string> key_columns_;
   Fields fields_;
   Fields other_fields_;
-  Buffer key_, old_key_, before_, after_, json_null_, text_, value_;
+  Buffer key_, old_key_, before_, after_, text_, value_;
 };
 
 }  // namespace binlog

@@ -106,13 +106,12 @@ void ChangeWriter::append(Buffer& out, lua_State* lua, int index, const Record& 
   read_key_names(index);
   write_key(key_, after_, before_);
   write_key(old_key_, before_, after_);
-  write_json_null();
 
   line.key = JsonValue{key_.view()};
   if (old_key_.view() != key_.view()) line.old_key = JsonValue{old_key_.view()};
   line.before = JsonValue{before_.text.view()};
   line.after = JsonValue{after_.text.view()};
-  line.json_null = JsonValue{json_null_.view()};
+  line.notes = kept_notes();
   line.withholds_sql =
       line.before.raw() != origin.before.raw() || line.after.raw() != origin.after.raw();
   shapes_.announce(out, {line.db, line.table, key_names_, before_.fields, after_.fields}, origin);
@@ -215,16 +214,16 @@ void ChangeWriter::write_key(Buffer& key, const Image& image, const Image& fallb
   close_list(key, '{', '}');
 }
 
-void ChangeWriter::write_json_null() {
-  json_null_.clear();
-  for (const JsonValue entry : (*origin_)["json_null"].elements()) {
-    const std::string name = entry.text();
-    const Image& image = name.starts_with("after.") ? after_ : before_;
-    if (!find_field(image.fields, name.substr(name.find('.') + 1)).is_null()) continue;
-    json_null_.append(',');
-    json_null_.append(entry.raw());
-  }
-  close_list(json_null_, '[', ']');
+// A note holds only while its column is as it came.
+RowNotes ChangeWriter::kept_notes() const {
+  RowNotes notes = RowNotes::of(*origin_);
+  if (notes.empty()) return notes;
+  notes.edit([&](const RowNotes::Entry& entry) {
+    const bool is_after = entry.image == "after";
+    return is_same_value(find_field((is_after ? after_ : before_).fields, entry.column),
+                         (is_after ? origin_->after : origin_->before)[entry.column]);
+  });
+  return notes;
 }
 
 }  // namespace binlog

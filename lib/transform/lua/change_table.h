@@ -5,6 +5,7 @@
 
 #include "transform/lua/lua_values.h"
 #include "transform/lua/row_shapes.h"
+#include "transform/row_line.h"
 
 namespace binlog {
 
@@ -32,7 +33,7 @@ class ChangeWriter {
   void write_decimals_as_text(int table);
   void read_key_names(int change);
   void write_key(Buffer& key, const Image& image, const Image& fallback) const;
-  void write_json_null();
+  RowNotes kept_notes() const;
 
   lua_State* lua_ = nullptr;
   const Record* origin_ = nullptr;
@@ -43,7 +44,6 @@ class ChangeWriter {
   std::vector<std::string> key_names_;
   Buffer key_;
   Buffer old_key_;
-  Buffer json_null_;
 };
 
 }  // namespace binlog

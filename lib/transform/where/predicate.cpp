@@ -189,16 +189,16 @@ class Predicate::Evaluation {
     JsonValue now = find_column(row_.after, column.name);
     JsonValue then = find_column(row_, RowState::kOld, column.name);
     // A partial `after` has just the columns that were set.
-    if (!now.exists() || !then.exists()) return truth_of(now.exists());
+    if (!now.exists())
+      return truth_of(RowNotes::of(row_).has(RowNotes::kJsonEdits, "after", column.name));
+    if (!then.exists()) return Truth::kTrue;
     if (!operand.path.empty()) {
       thread_local Buffer scratch[2];
       return truth_of(!is_same_value(follow_path(now, operand.path, scratch[0]),
                                      follow_path(then, operand.path, scratch[1])));
     }
     if (!now.is_null() || !then.is_null()) return truth_of(!is_same_value(now, then));
-    const JsonValue listed = row_["json_null"];
-    return truth_of(is_json_null(listed, "before", column.name) !=
-                    is_json_null(listed, "after", column.name));
+    return truth_of(RowNotes::of(row_).changes_kind_of_null(column.name));
   }
 
   Predicate& predicate_;
