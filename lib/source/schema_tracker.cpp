@@ -45,6 +45,14 @@ void SchemaTracker::load(const Dialect& dialect) {
     live_.load_followed(*feed_.server(), feed_.position(), options_.tables, !options_.schema_file,
                         catalog_);
   }
+  if (changes_.empty()) return;
+  for (const TableName& name : catalog_.table_names()) warn_of_cascades(name, dialect);
+}
+
+StatementSummary SchemaTracker::apply(const Statement& statement) {
+  StatementSummary summary = catalog_.apply(statement);
+  for (const DdlEffect& effect : summary.effects) warn_of_cascades(effect.name, statement.dialect);
+  return summary;
 }
 
 std::shared_ptr<const Table> SchemaTracker::find_fitting(const TableMap& map,
@@ -88,7 +96,6 @@ std::shared_ptr<const Table> SchemaTracker::find_fitting(const TableMap& map,
 Table SchemaTracker::table_of(const TableMap& map, const Transaction& transaction) {
   std::string problem;
   const std::shared_ptr<const Table> known = find_fitting(map, transaction, problem);
-  if (known) warn_of_cascades(*known, map.dialect);
   if (map.has_names()) return table_from_metadata(map, known.get());
   if (known) {
     Table table = *known;
@@ -115,12 +122,16 @@ Table SchemaTracker::table_of(const TableMap& map, const Transaction& transactio
   return positional_table(map);
 }
 
-void SchemaTracker::warn_of_cascades(const Table& table, const Dialect& dialect) const {
+void SchemaTracker::warn_of_cascades(const TableName& name, const Dialect& dialect) const {
   constexpr uint32_t kLogsCascades = 90600;
-  if (table.cascades_from.empty() || (!dialect.mariadb && dialect.version >= kLogsCascades)) return;
+  if (!options_.tables.matches(name) || (!dialect.mariadb && dialect.version >= kLogsCascades)) {
+    return;
+  }
+  const std::shared_ptr<const Table> table = catalog_.find(name);
+  if (!table || table->cascades_from.empty()) return;
   log_warning_once(fmt::format("a foreign key cascades changes of {} to {}, and the binlog does "
                                "not show the rows that this changes",
-                               table.cascades_from.front().text(), table.name.text()),
+                               table->cascades_from.front().text(), name.text()),
                    "have the application change those rows itself, or the destination cascade too");
 }
 

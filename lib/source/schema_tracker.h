@@ -20,7 +20,7 @@ class SchemaTracker {
   // Whether the catalog describes the start, and not the top of the first file.
   bool begins_at_start() const { return was_restored_ || options_.schema_file; }
 
-  StatementSummary apply(const Statement& statement) { return catalog_.apply(statement); }
+  StatementSummary apply(const Statement& statement);
   // The table whose rows `map` introduces in `transaction`. Throws Error rather than guess.
   Table table_of(const TableMap& map, const Transaction& transaction);
 
@@ -31,7 +31,7 @@ class SchemaTracker {
   bool is_new(const std::string& entry, std::string_view source);
   std::shared_ptr<const Table> find_fitting(const TableMap& map, const Transaction& transaction,
                                             std::string& problem);
-  void warn_of_cascades(const Table& table, const Dialect& dialect) const;
+  void warn_of_cascades(const TableName& name, const Dialect& dialect) const;
 
   const TailOptions& options_;
   Feed& feed_;

@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# binlog-tail: logging in, TLS, and what a server refuses.
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/tail
+
+setup_file() {
+  cd "$BATS_FILE_TMPDIR" || return
+  local name
+  for name in ca other server; do
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 \
+      -subj "/CN=$name" -keyout "$name.key" -out "$name.pem" 2>/dev/null
+  done
+  openssl req -new -key server.key -subj /CN=db.invalid |
+    openssl x509 -req -CA ca.pem -CAkey ca.key -days 2 -out server.pem 2>/dev/null
+  start_mysql mariadb
+  SERVERS=$MYSQL_DIR
+  start_mysql mysql84 "--ssl-ca=$PWD/ca.pem" "--ssl-cert=$PWD/server.pem" "--ssl-key=$PWD/server.key"
+  export SERVERS+=" $MYSQL_DIR"
+}
+teardown_file() { stop_spawned; }
+teardown() { stop_spawned; }
+
+# add_user NAME GRANTS [CLAUSE]
+add_user() {
+  local host
+  for host in 127.0.0.1 localhost; do
+    sql "CREATE USER IF NOT EXISTS $1@'$host' IDENTIFIED BY 'p@ss:w/rd#' ${3:-};
+      GRANT $2 ON *.* TO $1@'$host'"
+  done
+}
+
+readers_grants='SELECT, REPLICATION SLAVE, REPLICATION CLIENT'
+
+@test "every way of giving a login works" {
+  check() {
+    add_user reader "$readers_grants"
+    in_d 'CREATE TABLE t (id INT); INSERT t VALUES (1)'
+    reads() { assert_equal "$(BINLOG_SOURCE='' tail_since "$START" "$@" | ids)" 1; }
+    local address=(-h 127.0.0.1 -P "$MYSQL_PORT" -u reader)
+    reads "${address[@]}" '-pp@ss:w/rd#' --ssl-mode disabled
+    MYSQL_PWD='p@ss:w/rd#' reads "${address[@]}"
+    reads --source "mysql://reader:p%40ss%3Aw%2Frd%23@127.0.0.1:$MYSQL_PORT"
+    printf 'p@ss:w/rd#\r\n' >password
+    reads -S "$MYSQL_DIR/socket" -u reader --password-file password
+    printf '\xef\xbb\xbf[Client]\r\nhost = 127.0.0.1\r\nport=%s\r\n\r\nuser=reader\r\n' "$MYSQL_PORT" >.my.cnf
+    printf 'password="p@ss:w/rd#" # quoted\r\n' >>.my.cnf
+    reads --defaults-file .my.cnf
+    HOME=$PWD reads
+  }
+  on_each_server check
+}
+
+@test "a wrong password and a missing grant name their remedies, and no password" {
+  check() {
+    add_user no_client 'REPLICATION SLAVE'
+    add_user no_slave 'SELECT, REPLICATION CLIENT'
+    export MYSQL_PWD='p@ss:w/rd#'
+    assert_fails 1 "REPLICATION CLIENT" -- binlog-tail -u no_client
+    assert_fails 1 "GRANT REPLICATION SLAVE" -- binlog-tail -u no_slave
+    unset MYSQL_PWD
+    binlog-tail -u no_slave -pguessed >out 2>said && fail "it logged in"
+    assert_contains "$(<said)" "Access denied" "hint:"
+    assert_lacks "$(<said)" guessed
+    assert_equal "$(<out)" ""
+  }
+  on_each_server check
+}
+
+@test "TLS never falls back to plain text" {
+  local ca=$BATS_FILE_TMPDIR/ca.pem mode
+  use_flavour mariadb
+  for mode in REQUIRED VERIFY_CA VERIFY_IDENTITY; do
+    assert_fails 1 TLS -- tail_since now --ssl-mode "$mode" --ssl-ca "$ca"
+  done
+  assert_fails 1 TLS -- tail_since now --ssl-mode REQUIRED
+  assert_fails 1 TLS -- tail_since now --ssl-ca "$ca"
+
+  use_flavour mysql84
+  add_user secure "$readers_grants" 'REQUIRE SSL'
+  export MYSQL_PWD='p@ss:w/rd#'
+  tail_since now -u secure
+  tail_since now -u secure --ssl-mode REQUIRED
+  tail_since now -u secure --ssl-mode VERIFY_CA --ssl-ca "$ca"
+  assert_fails 1 "Access denied" -- tail_since now -u secure --ssl-mode DISABLED
+  assert_fails 1 TLS -- tail_since now -u secure --ssl-ca "$BATS_FILE_TMPDIR/other.pem"
+  assert_fails 1 TLS -- tail_since now -u secure --ssl-mode VERIFY_IDENTITY --ssl-ca "$ca"
+}
+
+@test "over TLS a row arrives at once, and a stop request ends the stream cleanly" {
+  use_flavour mysql84
+  in_d 'CREATE TABLE t (id INT)'
+  spawn binlog-tail --ssl-mode REQUIRED --heartbeat 1h --read-timeout 9h >out
+  wait_until grep -q mark out
+  in_d 'INSERT t VALUES (1)'
+  wait_until has_ids out 1
+  kill "$SPAWNED"
+  wait "$SPAWNED"
+  assert_equal "$(tail -n 1 out | jq .end)" true
+}
+
+@test "a purged position is an error that names the way out" {
+  check() {
+    in_d 'CREATE TABLE t (id INT)'
+    run_once
+    in_d 'INSERT t VALUES (1); FLUSH LOGS'
+    is_purged() {
+      sql "PURGE BINARY LOGS TO '$(basename "$(log_file)")'" && [[ ! -e $MYSQL_DIR/data/${START%:*} ]]
+    }
+    wait_until is_purged
+    assert_fails 1 purged "binlog-ckpt resync" -- binlog-tail --ckpt c
+    assert_fails 1 "has purged ${START%:*}" -- binlog-tail --from "$START"
+    assert_fails 1 "go back only to" -- binlog-tail --from -1d
+  }
+  on_each_server check
+}
+
+@test "a purge of files that hold nothing new loses nothing" {
+  check() {
+    in_d 'CREATE TABLE t (id INT)'
+    run_once
+    in_d 'FLUSH LOGS; INSERT t VALUES (1)'
+    is_purged() {
+      sql "PURGE BINARY LOGS TO '$(basename "$(log_file)")'" && [[ ! -e $MYSQL_DIR/data/${START%:*} ]]
+    }
+    wait_until is_purged
+    assert_equal "$(run_once | ids)" 1
+  }
+  on_each_server check
+}
+
+@test "a server that is down asks to try later, and one without a binlog says so" {
+  cd "$BATS_TEST_TMPDIR"
+  start_mysql mariadb --skip-log-bin
+  assert_fails 1 "has its binlog off" log_bin -- binlog-tail
+  stop_mysql
+  assert_fails 75 "127.0.0.1:$MYSQL_PORT" -- binlog-tail
+}

@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# binlog-tail on files and stdin.
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/tail
+
+setup_file() { start_both_servers; }
+teardown_file() { stop_spawned; }
+teardown() { stop_spawned; }
+
+# FIRST holds a table's creation and rows 1 and 2, SECOND row 3; both are closed.
+two_files() {
+  FIRST=${START%:*}
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY); INSERT t VALUES (1); INSERT t VALUES (2); FLUSH LOGS'
+  SECOND=$(basename "$(log_file)")
+  in_d 'INSERT t VALUES (3); FLUSH LOGS'
+  cp "$MYSQL_DIR/data/$FIRST" "$MYSQL_DIR/data/$SECOND" .
+}
+
+@test "files, plain or zstd, give what the server gives" {
+  check() {
+    two_files
+    tail_since "$START" --bare >want
+    binlog-tail "$FIRST" "$SECOND" --bare | cmp - want
+    zstd -q "$FIRST" "$SECOND"
+    binlog-tail "./$FIRST.zst" "$SECOND.zst" --bare | cmp - want
+    assert_equal "$(cat "$FIRST" "$SECOND" | binlog-tail - | jq -r 'select(.after) | .pos' |
+      cut -d: -f1 | xargs)" "stdin stdin $SECOND"
+    assert_equal "$(cat "$FIRST.zst" "$SECOND.zst" | binlog-tail - | ids)" "1 2 3"
+    assert_equal "$(binlog-tail "$FIRST" "$SECOND" | tail -n 1 | jq -r .pos)" \
+      "$(basename "$(log_file)"):4"
+  }
+  on_each_server check
+}
+
+@test "ranges work in files, and DDL before the start still names the columns" {
+  check() {
+    two_files
+    binlog-tail "$FIRST" "$SECOND" >all
+    local second gtid
+    second=$(jq -r 'select(.after.id == 2) | .pos' all)
+    gtid=$(jq -r 'select(.after.id == 2) | .gtid' all)
+    assert_equal "$(binlog-tail "$FIRST" "$SECOND" --from "$second" | ids)" "2 3"
+    assert_equal "$(binlog-tail "$FIRST" --from "$((${second#*:} + 9))" 2>/dev/null | ids)" "2"
+    assert_equal "$(binlog-tail "$FIRST" --until "${second#*:}" | ids)" "1"
+    assert_equal "$(binlog-tail "$FIRST" "$SECOND" --until "$SECOND" | ids)" "1 2"
+    assert_equal "$(binlog-tail "$FIRST" "$SECOND" --from "gtid:$gtid" | ids)" "3"
+    assert_equal "$(binlog-tail "$FIRST" "$SECOND" --until "gtid:$gtid" | ids)" "1 2"
+    assert_equal "$(binlog-tail "$FIRST" --from -1h --until 2099-01-01 | ids)" "1 2"
+    assert_equal "$(binlog-tail "$FIRST" --from 2099-01-01 | ids)" ""
+    assert_fails 1 "none of the files" -- binlog-tail "$SECOND" --from "$second"
+    assert_fails 1 "before the point that --from names" -- binlog-tail "$FIRST" --from 999999
+  }
+  on_each_server check
+}
+
+@test "columns that nothing names are numbered, with one warning" {
+  use_flavour mysql84
+  two_files
+  binlog-tail "$SECOND" >out 2>said
+  assert_equal "$(images <out)" '{"@1":3}'
+  assert_equal "$(jq 'select(.op == "schema") | .positional' out)" true
+  assert_equal "$(grep -c 'the columns of d.t are unknown' said)" 1
+  assert_fails 1 "d.t are unknown" -- binlog-tail "$SECOND" --unknown-schema stop
+  "$("$mysql_server" program mysql84 mysqldump)" --no-defaults -h127.0.0.1 "-P$MYSQL_PORT" -uroot \
+    --no-data --databases d >schema.sql 2>/dev/null
+  assert_equal "$(binlog-tail "$SECOND" --schema schema.sql | images)" '{"id":3}'
+}
+
+@test "a checkpoint carries position and names from one file to the next" {
+  check() {
+    two_files
+    assert_equal "$(run_once "$FIRST" | ids)" "1 2"
+    assert_equal "$(run_once "$FIRST" | ids)" ""
+    assert_fails 1 "$SECOND:4 is in none of the files" -- binlog-tail --ckpt c "$(log_file)"
+    assert_equal "$(run_once "$SECOND" | images)" '{"id":3}'
+    in_d 'INSERT t VALUES (4)'
+    assert_equal "$(run_once | ids)" "4"
+  }
+  on_each_server check
+}
+
+@test "a damaged, cut, missing or foreign file is named, after all that is sound" {
+  use_flavour mysql84
+  two_files
+  local at
+  at=$(binlog-tail "$FIRST" | jq -r 'select(.after.id == 2) | .pos')
+  cp "$FIRST" whole
+  printf '\377' | dd "of=$FIRST" bs=1 "seek=$((${at#*:} + 30))" conv=notrunc status=none
+  binlog-tail "$FIRST" >out 2>said && fail "it went on"
+  has_ids out 1
+  assert_contains "$(<said)" "$at: the event's checksum is wrong" "copy it again"
+  assert_equal "$(binlog-tail "$FIRST" --until "$at" | ids)" 1
+  head -c "$((${at#*:} + 30))" whole >"$FIRST"
+  assert_fails 1 "$FIRST is cut short at $((${at#*:} + 30)) bytes" -- binlog-tail "$FIRST"
+  head -c "${at#*:}" whole >"$FIRST"
+  assert_fails 1 "$FIRST is cut short" -- binlog-tail "$FIRST" "$SECOND"
+  assert_fails 1 "zstd data is cut short" -- binlog-tail <(zstd -c whole | head -c -9)
+  assert_fails 2 "$FIRST does not follow $SECOND" -- binlog-tail "$SECOND" "$FIRST"
+  assert_fails 1 "binlog.index is not a binlog" -- binlog-tail "$MYSQL_DIR/data/binlog.index"
+  assert_fails 1 "nothing" "No such file" -- binlog-tail nothing
+  assert_fails 2 "both files and a server" -- binlog-tail whole -h 127.0.0.1
+}
+
+@test "an encrypted file is refused by name, and is read through its server" {
+  cd "$BATS_TEST_TMPDIR"
+  printf '\375bin%0600d' 0 >mysql.000001
+  assert_fails 1 "mysql.000001 is encrypted" -- binlog-tail mysql.000001
+  printf '1;%064d\n' 7 >keys
+  start_mysql mariadb --plugin-load-add=file_key_management --encrypt-binlog \
+    "--file-key-management-filename=$PWD/keys"
+  new_database
+  in_d 'CREATE TABLE t (id INT); INSERT t VALUES (1)'
+  assert_fails 1 "${START%:*} is encrypted" "through its server" -- binlog-tail "$(log_file)"
+  assert_equal "$(tail_since "${START%:*}" | ids)" 1
+  assert_equal "$(tail_since "$START" | ids)" 1
+}
+
+@test "a relay log reads as its source's log does" {
+  use_flavour mariadb
+  local source_port=$MYSQL_PORT source_dir=$MYSQL_DIR
+  start_mysql mariadb --relay-log=relay
+  sql "CHANGE MASTER TO master_host = '127.0.0.1', master_port = $source_port, master_user = 'root',
+    master_log_file = '${START%:*}', master_log_pos = ${START#*:}; START SLAVE IO_THREAD"
+  local relay=$MYSQL_DIR/data/relay
+  use_mysql "$source_dir"
+  two_files
+  relayed() { assert_equal "$(binlog-tail "$relay".0* | ids)" "1 2 3"; }
+  wait_until relayed
+}
