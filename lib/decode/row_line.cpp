@@ -48,6 +48,12 @@ void RowLineWriter::begin(Buffer& out, Op op, std::string_view identity, uint64_
   out.commit(write_unsigned(at + kSeqLabel.size(), seq));
 }
 
+void RowLineWriter::begin(Buffer& out, Op op, std::string_view identity) {
+  const size_t end = out.size() + heads_[static_cast<size_t>(op)].size + identity.size();
+  begin(out, op, identity, 0);
+  out.truncate(end);
+}
+
 void RowLineWriter::append_note_name(Buffer& notes, RowPart part, size_t column) {
   has_notes_ = true;
   const Piece& label = column_labels_[column];

@@ -27,6 +27,8 @@ class RowLineWriter {
 
   // `identity` is the members between "table" and "seq", each after a comma.
   void begin(Buffer& out, Op op, std::string_view identity, uint64_t seq);
+  // For a row that is in no transaction, and so has no "seq".
+  void begin(Buffer& out, Op op, std::string_view identity);
 
   // `append_value(column)` appends one JSON value to `out`, for each index in `columns`.
   template <typename AppendValue>

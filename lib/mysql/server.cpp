@@ -23,12 +23,12 @@ std::string identify_server(Connection& connection) {
   return connection.query(sql).at(0).at(0);
 }
 
-Server::Server(const ConnectionOptions& options)
+Server::Server(const ConnectionOptions& options, bool needs_log)
     : connection_{options, true}, dialect_{connection_.dialect()} {
   connection_.execute(
       "SET NAMES utf8mb4, sql_mode = '', sql_quote_show_create = 1, autocommit = 1, "
       "sql_select_limit = 18446744073709551615");
-  if (variable("log_bin") == "0") {
+  if (needs_log && variable("log_bin") == "0") {
     throw Error{address() + " has its binlog off",
                 "start the server with log_bin, binlog_format=ROW and a server_id"};
   }

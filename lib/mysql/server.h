@@ -26,8 +26,8 @@ struct LogFile {
 // The connection is interruptible.
 class Server {
  public:
-  // Throws Error if the binlog is off.
-  explicit Server(const ConnectionOptions& options);
+  // Throws Error if the binlog is off and `needs_log`.
+  explicit Server(const ConnectionOptions& options, bool needs_log = true);
 
   Connection& connection() { return connection_; }
   std::string address() const { return connection_.options().address(); }

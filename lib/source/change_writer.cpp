@@ -80,9 +80,18 @@ void ChangeWriter::write_rows(const Event& event) {
     }
     return;
   }
-  if (!table->decoder) tables_.prepare(*table, *transaction_, out_.buffer());
+  Buffer& out = out_.buffer();
+  const size_t start = out.size();
+  if (!table->decoder) tables_.prepare(*table, *transaction_, out);
+  const size_t rows_start = out.size();
   context_.identity = identity();
-  const size_t lines = table->decoder->write_rows(event, *format_, context_, out_.buffer());
+  const size_t lines = table->decoder->write_rows(event, *format_, context_, out);
+  if (options_.observer != nullptr && lines > 0 &&
+      !options_.observer->admit_rows(table->map.name, table->map.columns.size(),
+                                     out.view().substr(rows_start))) {
+    if (rows_start > start) tables_.forget_schema_line(table->map.name);
+    return out.truncate(start);
+  }
   if (options_.writes_commits && lines > 0) {
     rows_by_table_[table->map.name] += lines;
     has_lines_ = true;
@@ -129,6 +138,7 @@ void ChangeWriter::write_statement(const Event& event) {
 }
 
 void ChangeWriter::write_ddl(const Statement& statement, const DdlEffect& effect) {
+  if (options_.observer != nullptr && !options_.observer->admit_ddl(statement, effect)) return;
   Buffer& out = out_.buffer();
   JsonObject line{out};
   line.text("op", "ddl").text("db", effect.name.db);

@@ -21,6 +21,7 @@ class ChangeWriter {
   void skip(const Transaction& transaction);
   // When the followed tables have changed.
   void reset() { tables_.reset(); }
+  void describe(const Table& table) { tables_.describe(table, out_.buffer()); }
 
  private:
   void write_rows(const Event& event);

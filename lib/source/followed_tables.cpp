@@ -3,6 +3,7 @@
 namespace binlog {
 
 bool FollowedTables::matches(const TableName& name) const {
+  if (name == also) return true;
   const bool is_servers_own = name.db == "mysql" || name.db == "sys" ||
                               name.db == "performance_schema" || name.db == "information_schema";
   if (is_servers_own && by_flags.included().empty() && by_config.included().empty()) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "schema/table_name.h"
@@ -12,6 +13,7 @@ namespace binlog {
 struct FollowedTables {
   TableFilter by_flags;
   TableFilter by_config;
+  std::optional<TableName> also;  // Whatever the patterns say.
 
   // An empty `table` stands for the database as a whole.
   bool matches(const TableName& name) const;

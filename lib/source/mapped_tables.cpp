@@ -38,11 +38,15 @@ MappedTables::Entry* MappedTables::table_of(const Event& rows, const LogFormat& 
 void MappedTables::prepare(Entry& table, const Transaction& transaction, Buffer& out) {
   const Table columns = schemas_.table_of(table.map, transaction);
   table.decoder = std::make_unique<RowDecoder>(table.map, columns, options_.values);
-  if (options_.bare || columns.is_sequence) return;
+  describe(columns, out);
+}
+
+void MappedTables::describe(const Table& table, Buffer& out) {
+  if (options_.bare || table.is_sequence) return;
   const size_t start = out.size();
-  TableSchema::of(columns).append_to(out);
+  TableSchema::of(table).append_to(out);
   const size_t hash = std::hash<std::string_view>{}(out.view().substr(start));
-  if (std::exchange(described_[columns.name], hash) == hash) out.truncate(start);
+  if (std::exchange(described_[table.name], hash) == hash) out.truncate(start);
 }
 
 }  // namespace binlog

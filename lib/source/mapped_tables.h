@@ -28,8 +28,10 @@ class MappedTables {
   void take_map(const Event& event, const LogFormat& format);
   // Null for an event that only ends a statement.
   Entry* table_of(const Event& rows, const LogFormat& format);
-  // Makes the decoder, and appends the table's `schema` line unless the stream has it already.
+  // Makes the decoder, and describes the table.
   void prepare(Entry& table, const Transaction& transaction, Buffer& out);
+  // Appends the table's `schema` line, unless the stream has it already.
+  void describe(const Table& table, Buffer& out);
 
   // After DDL.
   void invalidate() { by_id_.clear(); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "mysql/connection_options.h"
+#include "source/change_observer.h"
 #include "source/followed_tables.h"
 #include "stream/position.h"
 #include "stream/value_options.h"
@@ -36,6 +37,7 @@ struct TailOptions {
   bool writes_commits = false;
   bool writes_queries = false;
   ValueOptions values;
+  ChangeObserver* observer = nullptr;
 };
 
 }  // namespace binlog

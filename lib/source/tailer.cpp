@@ -18,13 +18,14 @@ constexpr Duration kMarkWhileIdle{1000};
 
 }  // namespace
 
-Tailer::Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out)
+Tailer::Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out,
+               std::unique_ptr<Feed> feed)
     : options_{std::move(options)},
       out_{out},
       has_checkpoint_{resume.has_value()},
       resume_{std::move(resume).value_or(ResumeState{})},
       mark_{.run = random_hex(8)},
-      feed_{open_feed()},
+      feed_{feed ? std::move(feed) : open_feed()},
       schemas_{options_, *feed_, resume_.state},
       prepared_{resume_.state, TransactionReader::holding_rows(options_.writes_queries)},
       changes_{options_, schemas_, out} {
@@ -49,10 +50,16 @@ void Tailer::prepare_schemas(const Dialect& dialect) {
 }
 
 void Tailer::run() {
-  mark();
-  try {
+  run([this] {
     while (!stop_requested() && step()) {
     }
+  });
+}
+
+void Tailer::run(const std::function<void()>& drive) {
+  mark();
+  try {
+    drive();
   } catch (const Interrupted&) {
     if (is_torn_) throw;
   } catch (const Error&) {
@@ -86,6 +93,10 @@ bool Tailer::step() {
   const bool is_due = is_fenced && out_.size() != marked_size_;
   if (is_due || (now - last_mark_ >= kMarkUnderLoad && has_news())) mark();
   return true;
+}
+
+void Tailer::mark_if_due() {
+  if (Clock::now() - last_mark_ >= kMarkUnderLoad && has_news()) mark();
 }
 
 void Tailer::take(Transaction& transaction) {
@@ -158,6 +169,7 @@ void Tailer::mark(bool is_last) {
     feed_->add_changes(mark_.state);
     schemas_.add_changes(mark_.state);
     prepared_.add_changes(mark_.state);
+    if (options_.observer != nullptr) options_.observer->add_changes(mark_.state);
   }
   if (!options_.bare) mark_.append_to(out_.buffer());
   out_.flush();

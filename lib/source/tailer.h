@@ -13,15 +13,24 @@ namespace binlog {
 class Tailer {
  public:
   // Connects, and finds the starting position. `resume` is empty if there is no checkpoint.
-  Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out);
+  // With a `feed`, that is read in place of what the options name.
+  Tailer(TailOptions options, std::optional<ResumeState> resume, LineWriter& out,
+         std::unique_ptr<Feed> feed = nullptr);
 
   // Writes the stream from its first mark to its last, which comes at `until` or on a stop
   // request. If it throws, all that came before the failure has been written and marked.
   void run();
+  // As run(), but `drive` does the stepping, and may write lines of its own between two steps.
+  void run(const std::function<void()>& drive);
+
+  // Takes one transaction or heartbeat. False at the end.
+  bool step();
+  const Position& position() const { return feed_->position(); }
+  // Writes the table's `schema` line, unless the stream has it already.
+  void describe(const Table& table) { changes_.describe(table); }
+  void mark_if_due();
 
  private:
-  // False at the end.
-  bool step();
   void take(Transaction& transaction);
   void write(const Transaction& transaction);
   void prepare_schemas(const Dialect& dialect);

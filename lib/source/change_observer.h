@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+#include "schema/ddl.h"
+#include "schema/state.h"
+
+namespace binlog {
+
+// Sees the changes of a stream as they are written, and has state of its own in the marks.
+class ChangeObserver {
+ public:
+  ChangeObserver() = default;
+  ChangeObserver(const ChangeObserver&) = delete;
+  virtual ~ChangeObserver() = default;
+
+  // The row lines of one event, of a table that is logged with so many columns. After a lost
+  // connection they may come again. False leaves them out of the stream.
+  virtual bool admit_rows(const TableName& table, size_t columns, std::string_view lines) = 0;
+  // For DDL on a followed table. False leaves its line out.
+  virtual bool admit_ddl(const Statement& statement, const DdlEffect& effect) = 0;
+  // Called for each mark, after the source's own entries are in `patch`.
+  virtual void add_changes(StatePatch& patch) = 0;
+};
+
+}  // namespace binlog
