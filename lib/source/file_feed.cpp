@@ -76,15 +76,7 @@ Transaction* FileFeed::next() {
 
 void FileFeed::note_start(const Transaction& transaction) {
   if (from_->kind == Bound::Kind::kFile) {
-    const FilePosition& from = from_->file;
-    const bool is_comparable =
-        transaction.end.file == from.file || transaction.end.is_in_series_of(from);
-    is_before_start_ = !is_comparable || transaction.end <= from;
-    if (!is_before_start_ && transaction.is_real() && transaction.start < from) {
-      log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
-                             from.text(), transaction.start.text()));
-    }
-    if (transaction.end == from || !is_before_start_) from_.reset();
+    note_start_by_offset(transaction, from_->file);
   } else if (from_->kind == Bound::Kind::kTime) {
     is_before_start_ = !transaction.is_real() || !transaction.is_from(from_->time);
     if (!is_before_start_) from_.reset();
@@ -95,6 +87,23 @@ void FileFeed::note_start(const Transaction& transaction) {
     is_before_start_ = !transaction.has_gtid || (!is_resuming_ && lone_gtid(from_->gtids)) ||
                        from_->gtids.contains(transaction.gtid);
   }
+}
+
+void FileFeed::note_start_by_offset(const Transaction& transaction, const FilePosition& from) {
+  const FilePosition& start = transaction.start;
+  if (start.file != from.file) {
+    if (start.is_in_series_of(from) && start > from) {
+      throw Error{from.text() + " lies beyond the end of its file", "give a whole copy of it"};
+    }
+    return;
+  }
+  const uint64_t end = start.offset + transaction.bytes;
+  is_before_start_ = end <= from.offset;
+  if (!is_before_start_ && transaction.is_real() && start.offset < from.offset) {
+    log_notice(fmt::format("{} lies inside the transaction at {}, which is taken whole",
+                           from.text(), start.text()));
+  }
+  if (end >= from.offset) from_.reset();
 }
 
 bool FileFeed::is_beyond_end(const Transaction& transaction) const {

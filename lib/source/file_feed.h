@@ -18,6 +18,7 @@ class FileFeed : public Feed {
 
  private:
   void note_start(const Transaction& transaction);
+  void note_start_by_offset(const Transaction& transaction, const FilePosition& from);
   bool is_beyond_end(const Transaction& transaction) const;
   void report_missed_start() const;
 

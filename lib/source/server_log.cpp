@@ -45,8 +45,11 @@ const Event* ServerLog::next() {
       case EventType::kRotate:
         end_ = read_rotate(event_);
         break;
+      // These two are also sent to a reader that starts in the middle of a file.
+      case EventType::kStartEncryption:
+        if (end_.offset + event_.size == event_.end_offset) end_.offset = event_.end_offset;
+        break;
       case EventType::kFormatDescription:
-        // It is also sent to a reader that starts in the middle of a file.
         if (end_.offset == kFirstEventOffset) end_.offset += event_.size;
         stamp_ = {end_.file, event_.seconds};
         break;

@@ -165,6 +165,7 @@ bool TransactionReader::take_framing(const Event& event) {
   }
   if (is_open_) return false;
   transaction_.start = source_.start();
+  transaction_.bytes = event.size;
   const bool is_heartbeat = event.type == kHeartbeat || event.type == kHeartbeatV2;
   transaction_.kind = is_heartbeat ? Transaction::Kind::kHeartbeat : Transaction::Kind::kBetween;
   if ((event.type == kPreviousGtids || event.type == kGtidList) && !event.body.empty() &&
