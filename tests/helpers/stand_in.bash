@@ -51,6 +51,21 @@ schema_line() {
     "${1:-orders}" "${columns#,}"
 }
 
+# change_line OP ROW [OLD_ROW [TABLE]], where each row starts with its id.
+change_line() {
+  local key=${2%%[,\}]*}\} old_key=${3%%[,\}]*}\} images="\"after\":$2"
+  [[ $1 != delete ]] || images="\"before\":$2"
+  [[ -z $3 ]] || images="\"before\":$3,$images"
+  [[ -z $3 || $old_key == "$key" ]] || images="\"old_key\":$old_key,$images"
+  echo "{\"op\":\"$1\",\"db\":\"shop\",\"table\":\"${4:-orders}\",\"key\":$key,$images}"
+}
+
+# ddl_line KIND [TABLE [NEW_NAME]]
+ddl_line() {
+  printf '{"op":"ddl","db":"shop","table":"%s","kind":"%s"%s,"sql":"..."}\n' \
+    "${2:-orders}" "$1" "${3:+,\"to\":{\"db\":\"shop\",\"table\":\"$3\"\}}"
+}
+
 # marked_rows FIRST LAST [STEP]: a run of orders that do not compress, with a mark at each STEP.
 marked_rows() {
   first_mark

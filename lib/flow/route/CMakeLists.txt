@@ -1,0 +1,1 @@
+binlog_library(USES flow transform/lua PACKAGES libdeflate libzstd)

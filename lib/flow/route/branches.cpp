@@ -1,0 +1,84 @@
+#include "flow/route/branches.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace binlog {
+
+Branch Branch::parse(const std::string& text) {
+  const size_t regex_end = text.starts_with('/') ? text.find("/=", 1) : std::string::npos;
+  const size_t cut = regex_end != std::string::npos ? regex_end + 1 : text.find('=');
+  Branch branch{std::string{trim(std::string_view{text}.substr(0, cut))}};
+  // What stands before some later = of a command is no label, and may hold a password.
+  if (cut == std::string::npos || branch.label.empty() ||
+      (regex_end == std::string::npos && branch.label.find(' ') != std::string::npos)) {
+    throw UsageError{"a branch is PATTERN=COMMAND", "as in --branch 'shop.*=binlog-sink-redis'"};
+  }
+  if (branch.label.find_first_of("./*") != std::string::npos) {
+    branch.pattern.emplace(branch.label == "*" ? "*.*" : branch.label);
+  }
+  branch.command = text.substr(cut + 1);
+  Pipeline::check_syntax(branch.command);
+  return branch;
+}
+
+Branches::Branches(std::vector<Branch> branches, const std::set<std::string>& names)
+    : branches_{std::move(branches)} {
+  for (const std::string& name : names) {
+    if (std::ranges::count(branches_, name, &Branch::label) == 0) {
+      throw UsageError{fmt::format("the shards use the branch '{}', which is not given", name),
+                       fmt::format("add --branch {}=COMMAND", name)};
+    }
+  }
+  for (const Branch& branch : branches_) {
+    if (!branch.pattern && !names.contains(branch.label)) {
+      throw UsageError{
+          fmt::format("the branch '{}' is neither DB.TABLE nor a name in --shards", branch.label)};
+    }
+  }
+  std::map<std::string, int> uses;
+  for (const Branch& branch : branches_) {
+    const int use = ++uses[branch.label];
+    const std::string label = use == 1 ? branch.label : fmt::format("{}#{}", branch.label, use);
+    start("branch " + label, branch.command, label);
+  }
+}
+
+void Branches::take(const Record& record, std::string_view line, std::string_view branch) {
+  if (!branch.empty()) {
+    for (size_t i = 0; i < branches_.size(); ++i) {
+      if (branches_[i].label == branch) send(i, line);
+    }
+  } else if (record.op == Op::kDdl && record["to"].exists()) {
+    const std::vector<size_t> old_takers = takers_of(record.table_name());
+    const std::vector<size_t> new_takers =
+        takers_of({record["to"]["db"].text(), record["to"]["table"].text()});
+    std::vector<size_t> takers;
+    std::ranges::set_union(old_takers, new_takers, std::back_inserter(takers));
+    deal(takers, line);
+    if (!takers.empty() && (old_takers.empty() || new_takers.empty())) send_to_stdout(line);
+  } else {
+    const auto find = [&](const TableName& name) { return takers_of(name); };
+    deal(takers_.get(record.db, record.table, find), line);
+  }
+}
+
+std::vector<size_t> Branches::takers_of(const TableName& name) const {
+  std::vector<size_t> takers;
+  for (size_t i = 0; i < branches_.size(); ++i) {
+    const std::optional<TablePattern>& pattern = branches_[i].pattern;
+    const bool takes = !name.table.empty()
+                           ? pattern && pattern->matches(name.db, name.table)
+                           : !pattern || name.db.empty() || pattern->may_match_database(name.db);
+    if (takes) takers.push_back(i);
+  }
+  return takers;
+}
+
+void Branches::deal(const std::vector<size_t>& takers, std::string_view line) {
+  for (const size_t taker : takers) send(taker, line);
+  if (takers.empty()) send_to_stdout(line);
+}
+
+}  // namespace binlog

@@ -1,0 +1,157 @@
+#include "flow/route/fan_out.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.h"
+#include "stream/mark.h"
+
+namespace binlog {
+namespace {
+
+constexpr size_t kServeSize = 128 << 10;
+constexpr size_t kBacklogLimit = 512 << 10;
+constexpr size_t kHeldLimit = 8 << 20;
+constexpr Duration kStallNotice{10'000};
+constexpr Duration kWindUpTime{2000};
+
+enum MarkTag : uint8_t { kBarrierTag, kSourceTag };
+
+}  // namespace
+
+void FanOut::start(std::string name, const std::string& command, std::string lane) {
+  if (const char* outer = std::getenv("BINLOG_LANE")) lane = fmt::format("{}.{}", outer, lane);
+  const size_t index = slots_.size();
+  Worker::Listener listener{
+      [this, index](std::string_view line) { print(slots_[index].marks_returned, line); },
+      [this, index](uint64_t tag) {
+        slots_[index].marks_returned += tag == kSourceTag ? 1 : 0;
+        release_marks();
+      }};
+  ProcessOptions options{.environment = {{"BINLOG_LANE", lane}}};
+  slots_.push_back({std::make_unique<Worker>(std::move(name), command, std::move(options),
+                                             std::move(listener))});
+}
+
+void FanOut::send(size_t worker, std::string_view line) {
+  Slot& slot = slots_[worker];
+  slot.worker->queue().append(line);
+  slot.worker->queue().append('\n');
+  slot.has_unmarked_lines = true;
+  keep_up(line.size());
+}
+
+void FanOut::send_to_stdout(std::string_view line) {
+  print(marks_released_ + held_.size(), line);
+  keep_up(line.size());
+}
+
+void FanOut::take_mark(const Record& mark) {
+  for (Slot& slot : slots_) {
+    slot.worker->send_mark(mark, kSourceTag);
+    slot.has_unmarked_lines = false;
+  }
+  last_mark_ = mark.line;
+  is_in_run_ = !mark["end"].is_true();
+  held_.emplace_back();
+  print(marks_released_ + held_.size(), mark.line);
+  release_marks();
+  keep_up(kServeSize);
+}
+
+void FanOut::settle(const std::function<bool(size_t)>& is_meant) {
+  // It repeats the last position, which is all that can be vouched for within a transaction.
+  // Outside a run it says "end", or the commands would take their input for cut short.
+  RecordParser parser;
+  Buffer line;
+  const Position position = is_in_run_ ? Mark::of(parser.parse(last_mark_)).position : Position{};
+  Mark{.run = "barrier", .n = barriers_++, .position = position, .end = !is_in_run_}.append_to(
+      line);
+  const Record& barrier = parser.parse(trim(line.view()));
+
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    if (is_meant(i) && std::exchange(slots_[i].has_unmarked_lines, false)) {
+      slots_[i].worker->send_mark(barrier, kBarrierTag);
+    }
+  }
+  wait_while([&](size_t i) { return is_meant(i) && slots_[i].worker->awaits_marks(); });
+}
+
+void FanOut::print(uint64_t marks_before, std::string_view line) {
+  if (marks_before == marks_released_) return out_.write(line);
+  Buffer& held = held_[marks_before - marks_released_ - 1];
+  held.append(line);
+  held.append('\n');
+  held_size_ += line.size() + 1;
+}
+
+void FanOut::release_marks() {
+  const auto has_returned = [&](const Slot& slot) { return slot.marks_returned > marks_released_; };
+  for (; !held_.empty() && std::ranges::all_of(slots_, has_returned); held_.pop_front()) {
+    out_.buffer().append(held_.front().view());
+    out_.flush_if_full();
+    held_size_ -= held_.front().size();
+    ++marks_released_;
+  }
+}
+
+void FanOut::keep_up(size_t added) {
+  unserved_size_ += added;
+  if (unserved_size_ < kServeSize) return;
+  unserved_size_ = 0;
+  serve(Duration{0});
+  wait_while([&](size_t i) {
+    return slots_[i].worker->backlog() > kBacklogLimit ||
+           (held_size_ > kHeldLimit && slots_[i].marks_returned == marks_released_);
+  });
+}
+
+void FanOut::serve(Duration timeout, int input) {
+  if (timeout > Duration{0}) {
+    out_.flush();
+    std::vector<pollfd> events{{input, POLLIN, 0}};
+    for (const Slot& slot : slots_) slot.worker->add_events(events);
+    wait_for_any(events, timeout);
+  }
+  for (const Slot& slot : slots_) slot.worker->serve();
+  out_.flush();
+}
+
+void FanOut::wait_while(const std::function<bool(size_t)>& is_behind) {
+  const Clock::time_point notice_time = Clock::now() + kStallNotice;
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    while (is_behind(i)) {
+      if (Clock::now() > notice_time) {
+        log_warning_once("waiting for " + slots_[i].worker->name(),
+                         "unless it is just slow, see that it prints each mark and flushes");
+      }
+      serve(Pipeline::kTendInterval);
+    }
+  }
+}
+
+void FanOut::idle(int input) { serve(Pipeline::kTendInterval, input); }
+
+void FanOut::finish() {
+  for (const Slot& slot : slots_) slot.worker->close();
+  wait_while([&](size_t i) { return !slots_[i].worker->has_ended(); });
+  out_.flush();
+}
+
+void FanOut::wind_up() {
+  const Clock::time_point deadline = Clock::now() + kWindUpTime;
+  const auto has_ended = [](const Slot& slot) { return slot.worker->has_ended(); };
+  for (const Slot& slot : slots_) slot.worker->close();
+  while (!std::ranges::all_of(slots_, has_ended) && Clock::now() < deadline) {
+    try {
+      serve(Pipeline::kTendInterval);
+    } catch (const WorkerError&) {
+      continue;  // Each says that its input was cut short, and the cause is already known.
+    }
+  }
+  out_.flush();
+}
+
+}  // namespace binlog

@@ -1,0 +1,69 @@
+#include "flow/route/lanes.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include "base/log.h"
+
+namespace binlog {
+
+Lanes::Lanes(size_t count, const std::string& command, std::optional<Template> key)
+    : count_{count}, key_{std::move(key)} {
+  Pipeline::check_syntax(command);
+  // A sink keeps a position for each name. Another way of dealing must not inherit those.
+  const std::string& text = key_ ? key_->text() : std::string{};
+  const std::string way =
+      key_ ? fmt::format("by{:08x}", libdeflate_crc32(0, text.data(), text.size())) : "";
+  for (size_t lane = 1; lane <= count; ++lane) {
+    start(fmt::format("lane {}", lane), command, fmt::format("{}of{}{}", lane, count, way));
+  }
+}
+
+void Lanes::take(const Record& record, std::string_view line, std::string_view /*branch*/) {
+  if (is_row(record.op)) {
+    const size_t lane = lane_of(record, RowState::kNew);
+    const bool may_move = record.op == Op::kUpdate && (key_ || record.old_key.exists());
+    const size_t old_lane = may_move ? lane_of(record, RowState::kOld) : lane;
+    if (old_lane != lane) settle([&](size_t other) { return other == old_lane; });
+    send_in_turn(lane, line);
+    if (old_lane != lane) leading_lane_ = lane;
+  } else if (record.op == Op::kSchema) {
+    for (size_t lane = 0; lane < count_; ++lane) send_in_turn(lane, line);
+  } else if (record.op == Op::kCommit) {
+    send_in_turn(0, line);
+  } else if (record.op == Op::kSnapshotBegin || record.op == Op::kSnapshotEnd) {
+    // A sink would sweep away the rows that the other lanes were given.
+    log_warning_once("lanes get no snapshot_begin or snapshot_end, so their sinks do not --sweep");
+  } else {
+    settle([](size_t other) { return other != 0; });
+    send(0, line);
+    leading_lane_ = 0;
+  }
+}
+
+size_t Lanes::lane_of(const Record& row, RowState state) {
+  text_.clear();
+  if (key_) {
+    key_->render(text_, row, state);
+  } else {
+    text_.append(row.db);
+    text_.append(row.table);
+    append_key_text(text_, key_of(row, state));
+  }
+  // FNV-1a. A server takes keys that differ in letter case or trailing spaces for the same.
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text_.view()) {
+    if (c != ' ') hash = (hash ^ static_cast<uint8_t>(c | 0x20)) * 0x100000001b3;
+  }
+  return ((hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32) % count_;
+}
+
+void Lanes::send_in_turn(size_t lane, std::string_view line) {
+  if (leading_lane_ && leading_lane_ != lane) {
+    settle([&](size_t other) { return other == leading_lane_; });
+    leading_lane_.reset();
+  }
+  send(lane, line);
+}
+
+}  // namespace binlog

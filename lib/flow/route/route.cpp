@@ -1,0 +1,99 @@
+#include "flow/route/route.h"
+
+#include <fmt/core.h>
+
+#include "flow/route/branches.h"
+#include "flow/route/lanes.h"
+#include "flow/route/sharder.h"
+#include "flow/route/splitter.h"
+#include "flow/route/topic.h"
+#include "stream/record_reader.h"
+
+namespace binlog {
+namespace {
+
+constexpr uint64_t kLaneLimit = 64;
+
+int outlet_count(const RouteOptions& options) {
+  return !options.branches.empty() + options.lanes.has_value() + options.split.has_value();
+}
+
+void check_options(const RouteOptions& options) {
+  if (outlet_count(options) > 1) {
+    throw UsageError{"--branch, --lanes and --split exclude each other",
+                     "a branch's command can be another binlog-route"};
+  }
+  if (options.lanes.has_value() != options.command.has_value()) {
+    throw UsageError{"--lanes and --command go together"};
+  }
+  if (options.lane_key && !options.lanes) throw UsageError{"--lane-key needs --lanes"};
+  if (options.lanes && (*options.lanes < 1 || *options.lanes > kLaneLimit)) {
+    throw UsageError{fmt::format("--lanes is from 1 to {}", kLaneLimit)};
+  }
+}
+
+std::unique_ptr<Outlet> open_outlet(const RouteOptions& options,
+                                    const std::set<std::string>& branch_names) {
+  if (!branch_names.empty() && (options.lanes || options.split)) {
+    throw UsageError{"the shards name branches, which do not go with --lanes or --split"};
+  }
+  if (options.split) return std::make_unique<Splitter>(*options.split, options.rotation);
+  if (options.lanes && options.command) {
+    return std::make_unique<Lanes>(*options.lanes, *options.command,
+                                   std::optional<Template>{options.lane_key});
+  }
+  std::vector<Branch> branches;
+  branches.reserve(options.branches.size());
+  for (const std::string& text : options.branches) branches.push_back(Branch::parse(text));
+  return std::make_unique<Branches>(std::move(branches), branch_names);
+}
+
+// `take` gets each line but the marks.
+void pump(RecordReader& input, Outlet& outlet, const std::function<void(const Record&)>& take) {
+  input.when_idle([&] {
+    outlet.idle(input.fd());
+    return Duration{0};
+  });
+  while (const Record* record = input.next()) {
+    try {
+      record->op == Op::kMark ? outlet.take_mark(*record) : take(*record);
+    } catch (const WorkerError&) {
+      throw;
+    } catch (const Error& error) {
+      throw error.at(input.place());
+    }
+  }
+  outlet.finish();
+}
+
+}  // namespace
+
+void route(const RouteOptions& options) {
+  check_options(options);
+  std::optional<TopicStamper> topics;
+  if (options.topic || !options.folds.empty() || (!options.shards && outlet_count(options) == 0)) {
+    topics.emplace(options.topic.value_or(kDefaultTopic), options.folds);
+  }
+  const std::optional<ShardRules> rules{options.shards};
+  exit_on_closed_output();
+  const std::unique_ptr<Outlet> outlet =
+      open_outlet(options, rules ? rules->branch_names() : std::set<std::string>{});
+
+  const auto emit = [&](const Record& record, std::string_view branch) {
+    outlet->take(record, topics ? topics->stamp(record) : record.line, branch);
+  };
+  std::optional<Sharder> sharder;
+  if (rules) sharder.emplace(*rules, emit);
+  RecordReader input{options.files};
+  try {
+    pump(input, *outlet,
+         [&](const Record& record) { sharder ? sharder->take(record) : emit(record, ""); });
+  } catch (const WorkerError& error) {
+    error.pass_on();
+  } catch (const Error&) {
+    outlet->wind_up();
+    throw;
+  }
+}
+
+}  // namespace binlog

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flow/route/split_file.h"
+
+namespace binlog {
+
+inline constexpr const char* kDefaultTopic = "{db}.{table}.{op}";
+
+// The flags of binlog-route(1).
+struct RouteOptions {
+  std::vector<std::string> files;
+  std::optional<std::string> shards;
+  std::optional<std::string> topic;
+  std::vector<std::string> folds;
+
+  std::vector<std::string> branches;
+  std::optional<uint64_t> lanes;
+  std::optional<std::string> command;
+  std::optional<std::string> lane_key;
+  std::optional<std::string> split;
+  Rotation rotation;
+};
+
+// Throws Error, and UsageError before it has read or started anything.
+void route(const RouteOptions& options);
+
+}  // namespace binlog

@@ -1,0 +1,173 @@
+#include "flow/route/sharder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "stream/json_text.h"
+#include "stream/schema_line.h"
+#include "transform/row_line.h"
+
+namespace binlog {
+namespace {
+
+std::vector<MemberChange> renaming_to(const TableName& name) {
+  return {{"db", json_string(name.db)}, {"table", json_string(name.table)}};
+}
+
+}  // namespace
+
+void Sharder::take(const Record& record) {
+  Plan& plan = plan_for(record.db, record.table);
+  if (record.op == Op::kDdl) return take_ddl(plan, record);
+  if (plan.rule == nullptr) return emit_(record, "");
+  if (is_row(record.op)) return take_row(plan, record);
+  if (record.op == Op::kSchema) return take_schema(plan, record);
+  // A sink would sweep away the other tables' rows.
+  if (plan.is_merged && (record.op == Op::kSnapshotBegin || record.op == Op::kSnapshotEnd)) return;
+  for (const Target& target : plan.targets) emit_copy(record, target, 0, 1);
+}
+
+Sharder::Plan& Sharder::plan_for(std::string_view db, std::string_view table) {
+  return plans_.get(db, table, [&](const TableName& name) {
+    Plan plan{name.table.empty() ? nullptr : rules_.rule_for(name)};
+    if (plan.rule == nullptr) return Plan{.targets = {{{name}}}};
+    std::map<Shard, size_t> indexes;
+    for (size_t i = 0; i < plan.rule->shards.size(); ++i) {
+      const Shard shard = plan.rule->shard_for(i, name);
+      const auto [entry, is_new] = indexes.emplace(shard, plan.targets.size());
+      if (is_new) plan.targets.push_back({shard, &announced_[shard]});
+      plan.target_of.push_back(entry->second);
+    }
+    plan.is_merged = rules_.may_merge(*plan.rule, name);
+    return plan;
+  });
+}
+
+void Sharder::take_schema(Plan& plan, const Record& schema) {
+  plan.stored_columns.clear();
+  for (const TableSchema::Entry& column : TableSchema::of(schema).columns) {
+    if (column.generated.empty()) plan.stored_columns.push_back(column.name);
+  }
+  for (Target& target : plan.targets) {
+    line_.clear();
+    append_changed_line(line_, schema, renaming_to(target.shard.name));
+    target.schema_line = line_.str();
+    target.announced->line.clear();
+    announce(plan, target);
+  }
+}
+
+void Sharder::announce(const Plan& plan, const Target& target) {
+  target.announced->by = &plan;
+  if (target.schema_line.empty() || target.announced->line == target.schema_line) return;
+  target.announced->line = target.schema_line;
+  emit_(parser_.parse(target.schema_line), target.shard.branch);
+}
+
+void Sharder::take_row(const Plan& plan, const Record& row) {
+  if (plan.rule->is_global) {
+    for (size_t i = 0; i < plan.targets.size(); ++i) {
+      announce(plan, plan.targets[i]);
+      emit_copy(row, plan.targets[i], i, plan.targets.size());
+    }
+    return;
+  }
+  const auto target_in = [&](RowState state) {
+    return &plan.targets[plan.target_of[plan.rule->pick(row, state)]];
+  };
+  const Target& target = *target_in(RowState::kNew);
+  if (row.op == Op::kUpdate) {
+    const Target& old = *target_in(RowState::kOld);
+    if (&old != &target) return move_row(plan, row, old, target);
+  }
+  if (target.announced->by != &plan) announce(plan, target);
+
+  RowLine line = RowLine::of(row);
+  renamed_ = row;
+  renamed_.db = line.db = target.shard.name.db;
+  renamed_.table = line.table = target.shard.name.table;
+  if (line.db != row.db || line.table != row.table) {
+    line_.clear();
+    line.append_to(line_, row);
+    renamed_.line = line_.view().substr(0, line_.size() - 1);
+  }
+  emit_(renamed_, target.shard.branch);
+}
+
+void Sharder::move_row(const Plan& plan, const Record& update, const Target& from,
+                       const Target& to) {
+  for (const std::string& column : plan.stored_columns) {
+    if (!find_column(update, RowState::kNew, column).exists()) {
+      refuse_missing_column(update, column, "moving the row to another shard");
+    }
+  }
+  RecordParser parser;
+  Buffer half;
+  announce(plan, from);
+  append_as_delete(half, update);
+  emit_copy(parser.parse(trim(half.view())), from, 0, 2);
+  half.clear();
+  announce(plan, to);
+  append_as_insert(half, update);
+  emit_copy(parser.parse(trim(half.view())), to, 1, 2);
+}
+
+void Sharder::take_ddl(const Plan& plan, const Record& ddl) {
+  const JsonValue to = ddl["to"];
+  const Plan& new_plan = to.exists() ? plan_for(to["db"].text(), to["table"].text()) : plan;
+  if (plan.rule == nullptr && new_plan.rule == nullptr) return emit_(ddl, "");
+  const std::string kind = ddl["kind"].text();
+  if ((plan.is_merged || new_plan.is_merged) && kind != "create" && kind != "alter" &&
+      kind != "other") {
+    return withhold_ddl(plan.is_merged ? plan : new_plan, ddl, "may hold other tables' rows");
+  }
+  const auto branch_of = [](const Target& target) { return target.shard.branch; };
+  if (!std::ranges::equal(plan.targets, new_plan.targets, {}, branch_of, branch_of)) {
+    return withhold_ddl(plan.rule != nullptr ? plan : new_plan, ddl, "differ for the two names");
+  }
+
+  for (size_t i = 0; i < plan.targets.size(); ++i) {
+    const TableName& new_name = new_plan.targets[i].shard.name;
+    std::vector<MemberChange> changes;
+    if (to.exists()) {
+      changes.push_back({"to", fmt::format(R"({{"db":{},"table":{}}})", json_string(new_name.db),
+                                           json_string(new_name.table))});
+    }
+    // The statement is about the source's table.
+    if (plan.targets[i].shard.name != ddl.table_name() ||
+        (to.exists() && new_name != TableName{to["db"].text(), to["table"].text()})) {
+      changes.insert(changes.end(), {{"sql", ""}, {"reshaped", "true"}});
+    }
+    emit_copy(ddl, plan.targets[i], i, plan.targets.size(), std::move(changes));
+  }
+}
+
+void Sharder::withhold_ddl(const Plan& plan, const Record& ddl, std::string_view reason) {
+  log_warning(fmt::format("the {} of {}.{} is not applied to its shards, which {}",
+                          excerpt(ddl["kind"].text()), ddl.db, ddl.table, reason),
+              "apply it there by hand, if it should be");
+  for (size_t i = 0; i < plan.targets.size(); ++i) {
+    emit_copy(ddl, plan.targets[i], i, plan.targets.size(),
+              {{"kind", R"("other")"},
+               {"sql", ""},
+               {"to", ""},
+               {"unlogged_rows", "true"},
+               {"reshaped", "true"}});
+  }
+}
+
+void Sharder::emit_copy(const Record& record, const Target& target, size_t part, size_t parts,
+                        std::vector<MemberChange> changes) {
+  std::ranges::move(renaming_to(target.shard.name), std::back_inserter(changes));
+  if (parts > 1) {
+    const uint64_t earlier = record["part"].integer<uint64_t>().value_or(0);
+    changes.push_back({"part", std::to_string(earlier * parts + part)});
+  }
+  line_.clear();
+  append_changed_line(line_, record, std::move(changes));
+  emit_(parser_.parse(line_.view()), target.shard.branch);
+}
+
+}  // namespace binlog

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+
+#include "flow/route/changed_line.h"
+#include "flow/route/shard_rules.h"
+#include "stream/per_table.h"
+#include "stream/record_parser.h"
+
+namespace binlog {
+
+// Turns each line into those of its shards.
+class Sharder {
+ public:
+  // Gets each new line, which lasts for the call. Its `fields` may still have the old names.
+  using Emit = std::function<void(const Record&, std::string_view branch)>;
+
+  Sharder(const ShardRules& rules, Emit emit) : rules_{rules}, emit_{std::move(emit)} {}
+
+  // Any line but a mark. Throws Error.
+  void take(const Record& record);
+
+ private:
+  struct Plan;
+  // The schema that a shard was last given. Tables that are merged may differ.
+  struct Announced {
+    const Plan* by = nullptr;
+    std::string line;
+  };
+  struct Target {
+    Shard shard;
+    Announced* announced;
+    std::string schema_line;
+  };
+  struct Plan {
+    const ShardRule* rule = nullptr;
+    std::vector<Target> targets;    // No two alike.
+    std::vector<size_t> target_of;  // By the rule's shards.
+    bool is_merged = false;
+    std::vector<std::string> stored_columns;
+  };
+
+  Plan& plan_for(std::string_view db, std::string_view table);
+  void take_schema(Plan& plan, const Record& schema);
+  void take_row(const Plan& plan, const Record& row);
+  void move_row(const Plan& plan, const Record& update, const Target& from, const Target& to);
+  void take_ddl(const Plan& plan, const Record& ddl);
+  void withhold_ddl(const Plan& plan, const Record& ddl, std::string_view reason);
+  void announce(const Plan& plan, const Target& target);
+  void emit_copy(const Record& record, const Target& target, size_t part, size_t parts,
+                 std::vector<MemberChange> changes = {});
+
+  const ShardRules& rules_;
+  Emit emit_;
+  PerTable<Plan> plans_;
+  std::map<Shard, Announced> announced_;
+  Buffer line_;
+  Record renamed_;
+  RecordParser parser_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,141 @@
+#include "flow/route/split_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/zstd.h"
+
+namespace binlog {
+namespace {
+
+// Each of these gives the length of what is whole, or nothing if the rest is no torn write.
+
+std::optional<size_t> whole_frames(std::string_view content) {
+  for (size_t at = 0; at < content.size();) {
+    const std::string_view rest = content.substr(at);
+    const size_t size = ZSTD_findFrameCompressedSize(rest.data(), rest.size());
+    if (ZSTD_isError(size) == 0) {
+      at += size;
+      continue;
+    }
+    const bool is_cut = ZSTD_getErrorCode(size) == ZSTD_error_srcSize_wrong &&
+                        kZstdMagic.starts_with(rest.substr(0, kZstdMagic.size()));
+    if (is_cut || rest.find_first_not_of('\0') == std::string_view::npos) return at;
+    return std::nullopt;
+  }
+  return content.size();
+}
+
+std::optional<size_t> whole_lines(std::string_view content) {
+  const size_t end = content.rfind('\n') + 1;
+  if (end == content.size() || content[end] == '{' || content[end] == '\0') return end;
+  return std::nullopt;
+}
+
+uint64_t drop_torn_tail(const std::string& path, size_t size, bool is_compressed) {
+  const FileDescriptor file = open_file(path, O_RDWR);
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (mapped == MAP_FAILED) throw_errno("read " + path);
+  const std::string_view content{static_cast<const char*>(mapped), size};
+  const std::optional<size_t> whole = is_compressed ? whole_frames(content) : whole_lines(content);
+  munmap(mapped, size);
+  if (!whole) {
+    throw Error{path + " is damaged, or was not written by binlog-route", "move it away"};
+  }
+  if (*whole < size) {
+    log_notice(fmt::format("dropping the {} that a crash left at the end of {}",
+                           format_size(size - *whole), path));
+    if (ftruncate(file.get(), static_cast<off_t>(*whole)) != 0) throw_errno("truncate " + path);
+  }
+  return *whole;
+}
+
+// Where a rotated file's number goes: "orders" + ".000001" + ".ndjson.zst".
+size_t number_place(std::string_view name) {
+  if (name.ends_with(".zst")) name.remove_suffix(4);
+  const bool has_ending =
+      name.ends_with(".ndjson") || name.ends_with(".jsonl") || name.ends_with(".json");
+  return has_ending ? name.rfind('.') : name.size();
+}
+
+uint64_t highest_number(const std::filesystem::path& path) {
+  const std::string name = path.filename();
+  const std::string stem = name.substr(0, number_place(name)) + '.';
+  const std::string ending = name.substr(number_place(name));
+  uint64_t highest = 0;
+  for (const auto& entry : std::filesystem::directory_iterator{absolute(path).parent_path()}) {
+    const std::string other = entry.path().filename();
+    if (!other.starts_with(stem) || !other.ends_with(ending)) continue;
+    const std::string number =
+        other.substr(stem.size(), other.size() - stem.size() - ending.size());
+    highest = std::max(highest, parse_integer<uint64_t>(number).value_or(0));
+  }
+  return highest;
+}
+
+}  // namespace
+
+SplitFile::SplitFile(std::string path, const Rotation& rotation)
+    : path_{std::move(path)}, rotation_{rotation}, is_compressed_{path_.ends_with(".zst")} {
+  create_folders(std::filesystem::path{path_}.parent_path());
+  struct stat info {};
+  if (stat(path_.c_str(), &info) != 0) return;
+  if (!S_ISREG(info.st_mode)) throw Error{path_ + " is not a regular file"};
+  if (info.st_size > 0) size_ = drop_torn_tail(path_, info.st_size, is_compressed_);
+  last_use_ = info.st_mtime * kMicrosPerSecond;
+  has_unsynced_lines_ = true;
+}
+
+void SplitFile::write() {
+  if (lines_.empty()) return;
+  const FileDescriptor file = open_file(path_, O_WRONLY | O_CREAT | O_APPEND);
+  if (static_cast<uint64_t>(lseek(file.get(), 0, SEEK_END)) != size_) {
+    throw Error{path_ + " was changed by another process",
+                "take only rotated files away, and give each binlog-route its own paths"};
+  }
+  const std::string frame = is_compressed_ ? zstd_compress(lines_.view()) : "";
+  const std::string_view bytes = is_compressed_ ? frame : lines_.view();
+  write_all(file.get(), bytes, path_);
+  size_ += bytes.size();
+  has_unsynced_lines_ = true;
+  lines_ = {};
+}
+
+void SplitFile::sync() {
+  write();
+  if (!std::exchange(has_unsynced_lines_, false)) return;
+  if (fdatasync(open_file(path_, O_WRONLY).get()) != 0) throw_errno("sync " + path_);
+  if (std::exchange(has_unsynced_name_, false)) sync_parent_folder(path_);
+}
+
+void SplitFile::rotate_if_due(UnixMicros now) {
+  const UnixMicros before = std::exchange(last_use_, now);
+  const UnixMicros period = rotation_.period.count() * 1000;
+  const bool is_late = period > 0 && now / period != before / period;
+  const bool is_full = size_ + (is_compressed_ ? 0 : lines_.size()) >= rotation_.size;
+  if ((is_late || is_full) && size_ + lines_.size() > 0) rotate();
+}
+
+void SplitFile::rotate() {
+  sync();
+  last_number_ = std::max(last_number_, highest_number(path_)) + 1;
+  std::string numbered = path_;
+  numbered.insert(number_place(path_), fmt::format(".{:06}", last_number_));
+  if (rename(path_.c_str(), numbered.c_str()) != 0) throw_errno("rename " + path_);
+  sync_parent_folder(path_);
+  size_ = 0;
+  has_unsynced_name_ = true;
+  told_.clear();
+}
+
+}  // namespace binlog

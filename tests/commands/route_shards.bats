@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# binlog-route --shards.
+
+load ../helpers/common
+load ../helpers/stand_in
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+
+# rules RULE...: each is the inside of a YAML map.
+rules() { printf 'rules:\n' >s.yml && printf -- '- {%s}\n' "$@" >>s.yml; }
+route() { binlog-route --shards s.yml "$@"; }
+places() { route | jq -r '"\(.db).\(.table)"' | xargs; }
+# places_of VALUE...: of the column v.
+places_of() { for value; do change_line insert "{\"id\":1,\"v\":$value}"; done | places; }
+summary() { route | jq -c "$1" | tr -d '"' | xargs; }
+
+by_id='match: shop.orders, mod: id, shards: 2, db: "s{n}"'
+
+@test "hash is the CRC-32 of the values joined by colons, and mod is exact" {
+  rules 'match: shop.orders, hash: [id, V], shards: 1000, table: "t{n}"'
+  crc() { python3 -c 'import sys, zlib; print(zlib.crc32(sys.argv[1].encode()) % 1000)' "$1"; }
+  assert_equal "$(places_of '"\u00e9"' 7 null)" "shop.t$(crc 1:é) shop.t$(crc 1:7) shop.t$(crc 1)"
+  rules 'match: shop.orders, mod: v, shards: 32, db: "{db}_{n/8}", table: "{table}_{n%8:02}"'
+  assert_equal "$(places_of 18446744073709551615 '"-41"' null)" \
+    "shop_3.orders_07 shop_1.orders_01 shop_0.orders_00"
+}
+
+@test "range compares numbers, times and tuples, and cascades into hash or mod" {
+  rules 'match: shop.orders, range: v, db: "d{n}", shards: [{below: 9.5}, {below: 9007199254740993}, {}]'
+  assert_equal "$(places_of null '"9.49"' 10 9007199254740992 9007199254740993)" \
+    "d0.orders d0.orders d1.orders d1.orders d2.orders"
+  rules 'match: shop.orders, range: v, shards: [{below: 2026/1/5 10:00, db: old}, {mod: id, shards: 2, db: "new{n}"}]'
+  assert_equal "$(places_of '"0000-00-00"' '"2026-01-05T09:59:59.9Z"' '"2026-01-05 10:00:00"')" \
+    "old.orders old.orders new1.orders"
+  rules 'match: shop.orders, range: [id, v], db: "d{n}", shards: [{below: [1, m]}, {below: [2, a]}]'
+  assert_equal "$(places_of '"a"' '"m"')" "d0.orders d1.orders"
+  change_line insert '{"id":3,"v":"a"}' | assert_fails 1 "stdin:1" "s.yml:2 has no shard" -- route
+}
+
+@test "list and Lua pick shards, from a file with a BOM and CRLF" {
+  rules 'match: shop.orders, list: v, shards: [{in: [de, FR, null], db: eu}, {db: rest}, {in: 1, db: us}]'
+  sed -i '1s/^/\xEF\xBB\xBF/; s/$/\r/' s.yml
+  assert_equal "$(places_of '"DE"' '"fr"' null 1 '"cn"')" "eu.orders eu.orders eu.orders us.orders rest.orders"
+  echo 'function shard(row, db, table) return #row.v + #table - 6 end' >pick.lua
+  rules 'match: shop.orders, lua: pick.lua, shards: 3, db: "d{n}"'
+  assert_equal "$(places_of '""' '"ab"')" "d0.orders d2.orders"
+  change_line insert '{"id":3,"v":"abc"}' | assert_fails 1 "from 0 to 2" -- route
+}
+
+@test "a global table goes to every shard, an isolated one to one, and others pass" {
+  rules 'match: shop.countries, global: true' "$by_id" 'match: shop.audit, db: s1'
+  assert_equal "$(for table in countries audit other; do insert_line 2 "$table"; done | summary '[.db,.table,.part]')" \
+    "[s0,countries,0] [s1,countries,1] [s1,audit,null] [shop,other,null]"
+}
+
+@test "a row whose shard key changes moves, and only as a whole row" {
+  rules 'match: shop.orders, mod: v, shards: 2, db: "s{n}"'
+  { change_line update '{"id":1,"v":2}' '{"id":1,"v":0}' && change_line update '{"id":5,"v":3}' '{"id":1,"v":2,"w":7}'; } >in
+  assert_equal "$(summary '[.op,.db,.part,.key.id,.after]' <in)" \
+    "[update,s0,null,1,{id:1,v:2}] [delete,s0,0,1,null] [insert,s1,1,5,{id:5,v:3,w:7}]"
+  { schema_line orders v w x && cat in; } | assert_fails 1 "stdin:3" "column 'x'" "FULL" -- route
+  change_line delete '{"id":1}' | assert_fails 1 "column 'v'" "FULL" -- route
+}
+
+@test "schemas, DDL and a copy's bounds reach every shard" {
+  rules 'match: shop.*, mod: id, shards: 2, db: "s{n}"'
+  { schema_line && echo '{"op":"snapshot_end","db":"shop","table":"orders"}' && ddl_line rename orders old; } >in
+  assert_equal "$(summary '[.op,.db,.to.db,.sql,.reshaped]|map(values)' <in)" \
+    "[schema,s0] [schema,s1] [snapshot_end,s0] [snapshot_end,s1] [ddl,s0,s0,true] [ddl,s1,s1,true]"
+  rules "$by_id"
+  assert_equal "$(ddl_line truncate | summary .kind)" "truncate truncate"
+  assert_equal "$(ddl_line rename copy orders | summary '[.db,.kind,.unlogged_rows]')" "[s0,other,true] [s1,other,true]"
+}
+
+@test "where tables are merged, one's TRUNCATE or copy cannot empty the shards" {
+  { schema_line o_1 a && schema_line o_2 b && insert_line 1 o_1 && ddl_line truncate o_1 &&
+    echo '{"op":"snapshot_end","db":"shop","table":"o_1"}'; } >in
+  want="[schema,a] [schema,b] [schema,a] [insert] [ddl,other]"
+  rules 'match: "shop.o_{suffix}", table: o'
+  assert_equal "$(summary '[.op,.columns[1].name,.kind]|map(values)' <in)" "$want"
+  rules 'match: shop.o_1, table: o' 'match: shop.o_2, table: o'
+  assert_equal "$(summary '[.op,.columns[1].name,.kind]|map(values)' <in)" "$want"
+}
+
+@test "shards pick branches, which get the DDL as it was" {
+  rules 'match: shop.orders, mod: id, shards: [{branch: even}, {branch: odd}]'
+  { marked_rows 1 6 && ddl_line alter; } >in
+  route in --branch 'even=sink even' --branch 'odd=sink odd' >out
+  assert_equal "$(ids_in even odd | xargs) $(jq -r '.sql // empty' even odd | xargs)" "2 4 6 1 3 5 ... ..."
+  assert_equal "$(<out)" "$(marks_in in)"
+  assert_fails 2 "add --branch odd=" -- route in --branch even=cat
+}
+
+@test "a wrong file is refused with its line and cause" {
+  refuses() { rules "match: a.b, $1" && assert_fails 1 "s.yml:2" "$2" -- route </dev/null; }
+  refuses 'hsah: id' "hash"
+  refuses 'hash: id' "'shards' is missing"
+  refuses 'shards: 2' "nothing picks"
+  refuses 'hash: id, mod: id, shards: 2' "exclude each other"
+  refuses 'hash: id, shards: 99999999999' "from 1 to 65536"
+  refuses 'hash: id, shards: 2, db: "s{m}"' "no place"
+  refuses 'hash: id, shards: [{below: 1}]' "needs 'range'"
+  refuses 'range: id, shards: [{below: 10}, {below: 9}]' "greater"
+  refuses 'list: id, shards: [{in: a}, {in: A}]' "listed twice"
+  refuses 'global: true' "no rule has shards"
+}
