@@ -218,7 +218,8 @@ class DeliveryLoop {
   void report_skipped() {
     if (unreported_skips_ == 0) return;
     log_notice(fmt::format("changes skipped, as the destination already has them: {}",
-                           std::exchange(unreported_skips_, 0)));
+                           std::exchange(unreported_skips_, 0)),
+               "that is as it should be after a crash; to apply them again, give --reapply");
   }
 
   Duration idle() {

@@ -74,3 +74,33 @@ redis_keys() { redis --scan --pattern "${1:-*}" | sed '/^binlog-sink:/d' | LC_AL
 redis_values() {
   redis_keys "$@" | xargs -r -d '\n' redis-cli -h 127.0.0.1 -p "$REDIS_PORT" MGET
 }
+
+# redis_rules SETTINGS...: writes rules.yml, with a rule for shop.pets from each list of settings.
+redis_rules() {
+  { echo 'rule:' && printf '  - {schema: shop, table: pets, %s}\n' "$@"; } >rules.yml
+}
+
+# Rules for each structure that holds rows, and a stream.
+rules_of_all_structures() {
+  redis_rules 'redis_structure: string, redis_key_prefix: "pet:"' \
+    'redis_structure: rowhash, redis_key_prefix: "row:"' \
+    'redis_structure: hash, redis_key_value: hash' \
+    'redis_structure: list, redis_key_value: list' \
+    'redis_structure: set, redis_key_value: set' \
+    'redis_structure: sortedset, redis_key_value: zset, redis_sorted_set_score_column: score' \
+    'redis_structure: stream, redis_key_value: log'
+}
+
+# assert_structures_hold FILE CHANGES: those rules have left its rows, in its order in the list.
+assert_structures_hold() {
+  local sorted
+  sorted=$(sort "$1")
+  assert_equal "$(redis -c LRANGE list 0 -1)" "$(<"$1")"
+  assert_equal "$(redis -c XLEN log)" "$2"
+  assert_equal "$(redis -c HVALS hash | sort)" "$sorted"
+  assert_equal "$(redis -c SMEMBERS set | sort)" "$sorted"
+  assert_equal "$(redis -c ZRANGE zset 0 -1)" "$(jq -sc 'sort_by(.score)[]' "$1")"
+  assert_equal "$(printf 'GET pet:%d\n' {0..299} | redis -c | grep '^{' | sort)" "$sorted"
+  assert_equal "$(printf 'HGET row:%d name\n' {0..299} | redis -c | grep '^[a-z]')" \
+    "$(jq -sr 'sort_by(.id)[].name' "$1")"
+}

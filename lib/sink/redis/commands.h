@@ -34,6 +34,7 @@ namespace verb {
 using enum Verb::Effect;
 inline constexpr Verb kSet{"SET", kReplaces, "string"};
 inline constexpr Verb kDel{"DEL", kReplaces, "none"};
+inline constexpr Verb kDelAny{"DEL", kReplaces, "none"};  // Of a key that may be a list.
 inline constexpr Verb kUnlink{"UNLINK", kReplaces, "none"};
 inline constexpr Verb kHset{"HSET", kPuts, "hash"};
 inline constexpr Verb kHsetRow{"HSET", kPuts, "hash"};  // With all the fields that the hash has.

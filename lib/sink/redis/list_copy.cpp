@@ -44,13 +44,14 @@ constexpr Verb kIndexedListChange{"EVAL", Verb::Effect::kAppends, "list", kIndex
 }  // namespace
 
 void ListCopyGuard::learn(const Record& record) {
+  const std::pair copy{record.table_name(), record["partial"].is_true()};
   if (record.op == Op::kSnapshotBegin) {
-    copies_.erase(record.table_name());
+    copies_.erase(copy);
     if (copies_.empty()) first_copy_ = record["copy"].text();
-    copies_.insert(record.table_name());
+    copies_.insert(copy);
   }
   if (record.op != Op::kSnapshotEnd) return;
-  copies_.erase(record.table_name());
+  copies_.erase(copy);
   if (!copies_.empty() || !has_indexes_) return;
   const Slots slots = client_.slots();
   const std::string pattern = fmt::format("{}{}{}*", kOwnKeyPrefix, slots.is_cluster ? "{*}" : "",

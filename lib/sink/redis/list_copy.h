@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <string>
 
 #include "sink/destination.h"
@@ -26,7 +26,8 @@ class ListCopyGuard {
  private:
   RedisClient& client_;
   std::string index_name_;
-  std::set<TableName> copies_;
+  // With whether it is partial: rows may be sent again by key in the midst of a whole copy.
+  std::set<std::pair<TableName, bool>> copies_;
   std::string first_copy_;  // Its id.
   bool has_indexes_ = false;
 };

@@ -68,7 +68,9 @@ void RedisPositions::track(const SinkTable& table, const RedisCommands& batch, s
   for (size_t i = first; i < batch.size(); ++i) {
     written_.insert({batch[i].slot, &table});
     if (batch[i].verb->effect == Verb::Effect::kAppends) appended_.insert(batch[i].slot);
-    if (batch[i].verb == &verb::kDel) deleting_tables_.insert(&table);
+    if (batch[i].verb == &verb::kDelAny || batch[i].verb == &verb::kLrem) {
+      removers_[batch[i].slot].insert(&table);
+    }
   }
 }
 
@@ -82,7 +84,7 @@ std::set<Slot> RedisPositions::seal(RedisCommands& batch, const Progress* progre
     if (slots.contains(slot)) places.insert({slot, table->name});
   }
   for (const Slot slot : slots) {
-    for (const SinkTable* table : deleting_tables_) places.insert({slot, table->name});
+    for (const SinkTable* table : removers_[slot]) places.insert({slot, table->name});
   }
   check(batch, slots, places);
 

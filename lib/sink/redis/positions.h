@@ -48,8 +48,8 @@ class RedisPositions {
   // Of the open batch.
   std::set<std::pair<Slot, const SinkTable*>> written_;
   std::set<Slot> appended_;
-  // A replayed DEL could undo what another table's script has appended since.
-  std::set<const SinkTable*> deleting_tables_;
+  // Their positions are stored with any: replayed, a removal could undo another table's append.
+  std::map<Slot, std::set<const SinkTable*>> removers_;
 };
 
 }  // namespace binlog

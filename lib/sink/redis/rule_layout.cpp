@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "sink/redis/layout.h"
-#include "transform/rules/rule_set.h"
+#include "sink/redis/script_module.h"
 
 namespace binlog {
 namespace {
@@ -63,7 +63,7 @@ class RuleLayout : public RedisLayout {
     const RuledChange& ruled = match(change.record);
     for (const RulePlan& plan : ruled.plans()) {
       if (plan.rule().script) {
-        throw SetupError{"scripts are not available"};
+        for (const ScriptCall& call : scripts_.run(plan, ruled)) add_script_call(call, out);
       } else if (holds_rows(plan.rule())) {
         add_row(plan, ruled, out);
       } else {
@@ -235,6 +235,7 @@ class RuleLayout : public RedisLayout {
   }
 
   RuleSet rules_;
+  ScriptHost scripts_{rules_, redis_script_module()};
   bool is_exclusive_;
   std::string unruled_table_;
   Place new_;
