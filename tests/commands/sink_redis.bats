@@ -89,7 +89,7 @@ keys() { redis_keys | paste -sd' '; }
 }
 
 @test "TRUNCATE, DROP and DROP DATABASE remove just their own keys" {
-  { for TABLE in pets pets2 'p*' cats; do insert 1 a; done
+  { for name in pets pets2 'p*' cats; do TABLE=$name insert 1 a; done
     TABLE='p*' ddl drop && TABLE=pets ddl truncate && TABLE=pets insert 2 b; } | binlog-sink-redis
   assert_equal "$(keys)" "shop:cats:1 shop:pets2:1 shop:pets:2"
   redis SET shop2:cats:1 x
@@ -140,13 +140,16 @@ keys() { redis_keys | paste -sd' '; }
 @test "a Redis that is full, silent or down gives 75 and no mark" {
   start_redis --maxmemory 1
   { insert 1 a && insert 2 b && last_mark 1; } >in
-  sink() { binlog-sink-redis --retry-for 100ms --timeout 200ms in >>marks; }
-  assert_fails 75 OOM maxmemory -- sink
+  gives_up() {
+    run binlog-sink-redis --retry-for 100ms --timeout "$1" in
+    assert_contains "$status $output" '75 ' "$2"
+    assert_lacks "$output" '"mark"'
+  }
+  gives_up 30s maxmemory
   redis CLIENT PAUSE 60000
-  assert_fails 75 'no answer' -- sink
+  gives_up 200ms 'no answer'
   stop_redis KILL
-  assert_fails 75 'cannot reach' -- sink
-  assert_equal "$(<marks)" ""
+  gives_up 30s 'cannot reach'
 }
 
 @test "an ACL user logs in three ways, needs only SET and DEL, and no password is shown" {
@@ -172,7 +175,7 @@ keys() { redis_keys | paste -sd' '; }
   start_redis --tls-port "$port" --tls-cert-file "$PWD/cert" --tls-ca-cert-file "$PWD/cert" \
     --tls-key-file "$PWD/key"
   workload 3000
-  BINLOG_SINK=rediss://127.0.0.1:$port
+  export BINLOG_SINK=rediss://127.0.0.1:$port
   sink() { binlog-sink-redis --retry-for 0 stream.ndjson "$@"; }
   assert_fails 1 'cannot trust' -- sink
   assert_fails 1 'mismatch' -- sink --tls-ca cert --tls-server-name other

@@ -137,8 +137,8 @@ items() { redis LRANGE "${1:-list}" 0 -1 | paste -sd' '; }
 }
 
 @test "a table with no rule is warned of, and a rule that does not fit stops the sink" {
-  TABLE=cats insert 1 a >cats
-  assert_fails 0 'no rule names shop.cats' -- sink cats
+  TABLE=cats insert 1 a >in
+  assert_fails 0 'no rule names shop.cats' -- sink in
   redis_rules 'redis_structure: string, redis_key_column: colour'
   { schema && insert 1 a; } >in
   assert_fails 1 rules.yml:2 colour -- sink --dead-letter dead in

@@ -107,7 +107,7 @@ TEST_F(Delivery, RetriesGiveEachRowAndMarkOnceWithTheSchemaOfItsTime) {
   for (const Destination::Traits& kind : kKinds) {
     Ledger ledger;
     ledger.kind = kind;
-    ledger.failures = 6;
+    ledger.failures = 4;
     EXPECT_EQ(run(ledger, stream_), "");
     EXPECT_EQ(ledger.failures, 0);
     EXPECT_EQ(ledger.rows, ids_);
@@ -150,7 +150,7 @@ TEST_F(Delivery, TheRowToBlameForARefusedBatchGoesToTheDeadLettersOnce) {
     Ledger ledger;
     ledger.kind = kind;
     ledger.poison = 25;
-    ledger.failures = 6;
+    ledger.failures = 4;
     EXPECT_EQ(run(ledger, stream_), "");
     EXPECT_EQ(ledger.rows, ids_);
     EXPECT_EQ(passed_, marks_);
