@@ -122,9 +122,9 @@ QueryEvent read_query(const Event& event, const LogFormat& format, Buffer& scrat
   QueryEvent query{.thread_id = head.u32le()};
   head.skip(4);  // How long it ran.
   const size_t db_size = head.u8();
-  head.skip(2);  // The error that it ended with.
 
   Statement& statement = query.statement;
+  statement.failed = head.u16le() != 0;
   statement.dialect = format.dialect;
   statement.thread_specific = (event.flags & Event::kThreadSpecific) != 0;
   const std::string_view status = in.bytes(head.u16le());
@@ -137,6 +137,7 @@ QueryEvent read_query(const Event& event, const LogFormat& format, Buffer& scrat
     statement.sql = scratch.view();
   }
   read_status_variables(ByteCursor{status}, query);
+  correct_settings_of_server_text(statement);
   if (!is_valid_utf8(statement.default_db)) throw Error{"the name of the database is not text"};
   return query;
 }

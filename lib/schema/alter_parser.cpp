@@ -40,7 +40,11 @@ class AlterParser {
       effect.kind = DdlKind::kRename;
       effect.to = new_name_;
     }
-    add_alteration(out_, effect, std::move(change_));
+    if (redefines_) {
+      add_alteration(out_, effect, std::move(change_));
+    } else {
+      out_.add_effect(effect);
+    }
     if (new_name_ != table_) {
       out_.steps.push_back({CatalogStep::Action::kRename, table_, new_name_, conditional});
     }
@@ -50,6 +54,11 @@ class AlterParser {
  private:
   void parse_clause() {
     if (parse_partition_clause()) return;
+    // Without others, these leave even MariaDB's hidden columns alone.
+    if (!in_.at("RENAME|ENABLE KEYS|DISABLE KEYS|ALGORITHM|LOCK") ||
+        in_.at("RENAME COLUMN|RENAME INDEX|RENAME KEY")) {
+      note_redefinition();
+    }
     if (in_.accept("ADD")) {
       parse_add();
     } else if (in_.accept("DROP")) {
@@ -61,7 +70,9 @@ class AlterParser {
     } else if (in_.accept("CONVERT TO")) {
       CharsetClause& conversion = change_.conversion.emplace();
       if (!parse_charset_option(in_, conversion)) in_.fail("CHARACTER SET");
-      if (in_.at("COLLATE")) parse_charset_option(in_, conversion);
+      if (!in_.accept("COLLATE DEFAULT") && in_.at("COLLATE"))
+        parse_charset_option(in_, conversion);
+      if (!in_.is_mariadb()) change_.default_charset = {};
     } else if (in_.accept("ALTER")) {
       // A default, or the visibility of a column, an index or a check.
       in_.skip_item();
@@ -74,8 +85,20 @@ class AlterParser {
     }
   }
 
+  void note_redefinition() {
+    SqlCursor ahead = in_;
+    if (!ahead.at("RENAME|DROP CONSTRAINT")) {
+      while (!ahead.at_item_end() && !ahead.at("IF")) ahead.skip();
+    }
+    change_.may_be_idle =
+        (change_.may_be_idle || !redefines_) && ahead.at("IF EXISTS|IF NOT EXISTS");
+    redefines_ = true;
+  }
+
   // These come last in a statement, and may hold lists of their own.
   bool parse_partition_clause() {
+    if (in_.at("PARTITION|REMOVE PARTITIONING")) note_redefinition();
+    if (in_.at("OPTIMIZE")) out_.steps.push_back({CatalogStep::Action::kOptimize, table_});
     if (in_.accept("EXCHANGE PARTITION")) {
       in_.name();
       in_.expect("WITH TABLE");
@@ -84,7 +107,7 @@ class AlterParser {
       in_.name();
       in_.expect("TO TABLE");
       partner_ = {DdlKind::kCreate, in_.table_name(), {}, true, true};
-      out_.steps.push_back({CatalogStep::Action::kCopy, partner_->name, table_});
+      out_.steps.push_back({CatalogStep::Action::kDetach, partner_->name, table_});
     } else if (in_.accept("CONVERT TABLE")) {
       partner_ = {DdlKind::kDrop, in_.table_name(), {}, false, true};
       out_.steps.push_back({CatalogStep::Action::kDrop, partner_->name});
@@ -131,7 +154,9 @@ class AlterParser {
     } else if (in_.accept("FOREIGN KEY")) {
       change_.dropped_foreign_keys.push_back(parse_dropped_name().name);
     } else if (in_.accept("CONSTRAINT")) {
-      change_.dropped_constraints.push_back(parse_dropped_name().name);
+      // With IF EXISTS, MariaDB looks only among the checks.
+      const DropClause drop = parse_dropped_name();
+      if (!drop.conditional) change_.dropped_constraints.push_back(drop.name);
     } else if (in_.accept("CHECK")) {
       parse_dropped_name();
     } else if (in_.accept("SYSTEM VERSIONING")) {
@@ -178,6 +203,7 @@ class AlterParser {
   TableName new_name_;
   TableChange change_;
   bool moves_rows_ = false;
+  bool redefines_ = false;
   std::optional<DdlEffect> partner_;  // The other table of a partition clause.
 };
 
@@ -199,7 +225,7 @@ void parse_create_index(SqlCursor& in, IndexKind kind, bool replaces, ParsedStat
   in.expect("ON");
   const TableName table = in.table_name();
   parse_index_body(in, clause.index);
-  TableChange change;
+  TableChange change{.may_be_idle = clause.conditional};
   if (replaces) change.dropped_indexes.push_back({clause.index.name, true});
   change.indexes.push_back(std::move(clause));
   add_alteration(out, {DdlKind::kAlter, table}, std::move(change));
@@ -207,7 +233,7 @@ void parse_create_index(SqlCursor& in, IndexKind kind, bool replaces, ParsedStat
 
 void parse_drop_index(SqlCursor& in, ParsedStatement& out) {
   const bool conditional = in.accept("IF EXISTS");
-  TableChange change{.dropped_indexes = {{in.name(), conditional}}};
+  TableChange change{.dropped_indexes = {{in.name(), conditional}}, .may_be_idle = conditional};
   in.expect("ON");
   add_alteration(out, {DdlKind::kAlter, in.table_name()}, std::move(change));
 }

@@ -18,18 +18,24 @@ constexpr auto kTemporary = CatalogStore::Space::kTemporary;
 // SHOW CREATE TABLE does not say which indexes the server made for foreign keys, but such a one
 // is plain, has exactly the key's columns, and is named after the key or its first column.
 void recognise_implicit_indexes(TableChange& change) {
-  const auto same_column = [](auto& a, auto& b) { return a.column == b.column; };
-  for (auto& [index, conditional] : change.indexes) {
-    if (index.kind != IndexKind::kPlain || index.implicit) continue;
-    for (IndexClause& other : change.indexes) {
-      Index& made = other.index;
-      if (made.implicit && std::ranges::equal(made.parts, index.parts, same_column) &&
-          (index.name == made.name || index.name == index.parts.front().column)) {
-        made.name = index.name;
-        index.implicit = true;
-      }
-    }
+  std::vector<IndexClause> indexes;
+  for (const IndexClause& clause : change.indexes) {
+    if (!clause.index.implicit) indexes.push_back(clause);
   }
+  for (const IndexClause& clause : change.indexes) {
+    const Index& made = clause.index;
+    if (!made.implicit) continue;
+    std::vector<Index*> serving;
+    for (auto& [index, conditional] : indexes) {
+      if (index.can_replace(made)) serving.push_back(&index);
+    }
+    if (serving.empty()) indexes.push_back(clause);
+    if (serving.size() != 1) continue;
+    Index& only = *serving.front();
+    only.implicit |= only.kind == IndexKind::kPlain && only.parts == made.parts &&
+                     (only.name == made.name || only.name == only.parts.front().column);
+  }
+  change.indexes = std::move(indexes);
 }
 
 // Takes the steps of one statement.
@@ -81,7 +87,6 @@ class StepRunner {
 
   void run(Step& step) {
     using enum Step::Action;
-    // MySQL logs a CREATE ... IF NOT EXISTS that did nothing.
     const bool creates = step.action == kCreate || step.action == kCopy ||
                          step.action == kCreateDatabase || step.action == kLose;
     if (creates && step.conditional && store_.contains(step.name)) return;
@@ -89,6 +94,8 @@ class StepRunner {
     switch (step.action) {
       case kCreate: return change(step, {.charset = database_charset(step.name.db)});
       case kCopy: return copy(step);
+      case kDetach: return store_.put(step.name, {definition_of(step.other)});
+      case kOptimize: return optimize(step);
       case kAlter: return alter(step);
       case kRename: return rename(step);
       case kDrop: return store_.erase(step.name);
@@ -114,8 +121,10 @@ class StepRunner {
   }
 
   void change(Step& step, TableDefinition table) {
+    const std::string db = default_database(statement_);
     apply_change(table, std::move(step.change),
-                 {step.name, statement_.dialect, database_charset(step.name.db)});
+                 {step.name, statement_.dialect, database_charset(step.name.db),
+                  db.empty() ? statement_.server_charset : database_charset(db)});
     store_.put(step.name, {std::move(table)});
   }
 
@@ -124,13 +133,26 @@ class StepRunner {
     if (entry && entry->table) change(step, std::move(*entry->table));
   }
 
-  void copy(Step& step) {
-    auto entry = store_.get(step.other);
-    if (!entry || !entry->table || is_on_temporary_table(step.other)) {
-      throw Error{"the definition of " + step.other.text() + " is unknown"};
+  // InnoDB makes the table anew, and MariaDB then chooses its hidden columns anew.
+  void optimize(Step& step) {
+    auto entry = store_.get(step.name);
+    if (statement_.dialect.mariadb && entry && entry->table && entry->table->is_innodb()) {
+      change(step, std::move(*entry->table));
     }
-    entry->table->foreign_keys.clear();
-    change(step, std::move(*entry->table));
+  }
+
+  TableDefinition definition_of(const TableName& name) const {
+    auto entry = store_.get(name);
+    if (!entry || !entry->table || is_on_temporary_table(name)) {
+      throw Error{"the definition of " + name.text() + " is unknown"};
+    }
+    return std::move(*entry->table);
+  }
+
+  void copy(Step& step) {
+    TableDefinition table = definition_of(step.other);
+    table.foreign_keys.clear();
+    change(step, std::move(table));
   }
 
   void rename(const Step& step) {
@@ -189,13 +211,19 @@ std::vector<TableName> Catalog::table_names() const { return content_->known_tab
 
 StatementSummary Catalog::apply(const Statement& statement) {
   ParsedStatement parsed = parse_statement(statement);
+  for (Step& step : parsed.steps) {
+    // Only MySQL logs a CREATE TABLE IF NOT EXISTS that did nothing.
+    const bool creates = step.action == Step::Action::kCreate || step.action == Step::Action::kCopy;
+    if (creates && statement.dialect.mariadb) step.conditional = false;
+  }
   StepRunner{*content_, statement}.run(parsed);
   return std::move(parsed.summary);
 }
 
 void Catalog::define_table(const TableName& name, std::string_view create_sql,
                            const Dialect& dialect) {
-  const Statement statement{.sql = create_sql, .default_db = name.db, .dialect = dialect};
+  const Statement statement{
+      .sql = create_sql, .default_db = name.db, .dialect = dialect, .is_shown = true};
   ParsedStatement parsed = parse_statement(statement);
   content_->erase(name);
   for (Step& step : parsed.steps) {

@@ -111,6 +111,7 @@ void visit_definition(auto& io, auto& table) {
     io.charset(column.charset);
     io.choice(column.generated, kGeneratedWords);
     io.choice(column.period, kPeriodWords);
+    io.flag(column.internal, "i");
     io.list(column.labels, [&](auto& label) { io.text(label); });
   });
   io.list(table.indexes, [&](auto& index) {

@@ -85,4 +85,23 @@ bool Charset::append_utf8(Buffer& out, std::string_view text) const {
   return is_exact;
 }
 
+std::string Charset::from_utf8(std::string_view text) const {
+  if (is_binary()) return std::string{text};
+  const CodeReader utf8{utf8mb4().facts_};
+  const CodeReader own{facts_};
+  std::string result;
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, utf8mb4().character_size(text));
+    text.remove_prefix(character.size());
+    std::string code;
+    if (is_utf8()) {
+      if (character.size() <= facts_.max_bytes) code = character;
+    } else if (const char32_t point = utf8.character(character); point != kNoCharacter) {
+      code = own.code(point);
+    }
+    result += code.empty() ? from_utf8("?") : code;
+  }
+  return result;
+}
+
 }  // namespace binlog

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -35,6 +36,8 @@ class Charset {
   // it does there, and the result is then false. So does a surrogate, which a server may pass on
   // but UTF-8 forbids.
   bool append_utf8(Buffer& out, std::string_view text) const;
+  // The reverse, with '?' for what the set lacks. Slow: for names and labels.
+  std::string from_utf8(std::string_view text) const;
 
   explicit Charset(const CharsetFacts& facts) : facts_{facts} {}
   Charset(const Charset&) = delete;

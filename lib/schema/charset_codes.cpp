@@ -75,6 +75,21 @@ size_t slot_of(std::string_view code) {
          byte(3) - '0';
 }
 
+std::string big_endian_code(size_t number, size_t size) {
+  std::string code;
+  while (size-- > 0) code += static_cast<char>(number >> 8 * size);
+  return code;
+}
+
+std::string code_of_slot(size_t slot) {
+  if (slot < 0x100) return big_endian_code(slot, 1);
+  if (slot < 0x8000) return big_endian_code(0x8F8000 | slot, 3);
+  if (slot < kShortCodeSlots) return big_endian_code(slot, 2);
+  const size_t n = slot - kShortCodeSlots;
+  return big_endian_code(
+      0x81308130 + (n / 12600 << 24 | n / 1260 % 10 << 16 | n / 10 % 126 << 8 | n % 10), 4);
+}
+
 // Calls `visit` with each well-formed code that, as a big-endian number, is in the range.
 template <typename Visit>
 void for_each_code(const CharsetFacts& charset, uint32_t first, uint32_t last, Visit visit) {
@@ -153,6 +168,15 @@ char32_t wide_character(CharsetForm form, std::string_view code) {
   return in.empty() ? first : 0x10000 + ((first & 0x3FF) << 10 | (unit() & 0x3FF));
 }
 
+std::string wide_code(CharsetForm form, char32_t point) {
+  if (form == CharsetForm::kUtf32) return big_endian_code(point, 4);
+  if (point <= 0xFFFF) {
+    return big_endian_code(form == CharsetForm::kUtf16Le ? __builtin_bswap16(point) : point, 2);
+  }
+  if (form == CharsetForm::kUcs2) return "";
+  return wide_code(form, 0xD7C0 + (point >> 10)) + wide_code(form, 0xDC00 + (point & 0x3FF));
+}
+
 }  // namespace
 
 size_t code_size(const CharsetFacts& charset, std::string_view text) {
@@ -192,6 +216,16 @@ char32_t CodeReader::character(std::string_view code) const {
     point = 0x10000 + slot - kShortCodeSlots - kGbFirstAstralCode;
   }
   return point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF) ? kNoCharacter : point;
+}
+
+std::string CodeReader::code(char32_t point) const {
+  if (table_.empty()) return wide_code(form_, point);
+  if (point > 0xFFFF && form_ == CharsetForm::kGb18030) {
+    return code_of_slot(kShortCodeSlots + kGbFirstAstralCode + point - 0x10000);
+  }
+  const auto found = std::ranges::find(table_, point);
+  if (found == table_.end() || point == CharsetCorrection::kUnassigned) return "";
+  return code_of_slot(found - table_.begin());
 }
 
 }  // namespace binlog

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "schema/charset_facts.h"
@@ -19,6 +20,8 @@ class CodeReader {
 
   // `code` is as long as code_size() says. The result is a Unicode scalar value or kNoCharacter.
   char32_t character(std::string_view code) const;
+  // The reverse, by a slow search. Empty if the set lacks the character. Not for UTF-8.
+  std::string code(char32_t point) const;
 
  private:
   CharsetForm form_;

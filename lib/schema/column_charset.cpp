@@ -8,14 +8,11 @@ namespace binlog {
 namespace {
 
 constexpr uint64_t kLargestVarChar = 65535;
+constexpr int kTextToBinary =
+    static_cast<int>(ColumnType::kBinary) - static_cast<int>(ColumnType::kChar);
 
 ColumnType shifted_type(ColumnType type, int distance) {
   return static_cast<ColumnType>(static_cast<int>(type) + distance);
-}
-
-ColumnType binary_twin(ColumnType text) {
-  return shifted_type(text,
-                      static_cast<int>(ColumnType::kBinary) - static_cast<int>(ColumnType::kChar));
 }
 
 // Makes the column the smallest TEXT or BLOB that holds so many characters.
@@ -29,7 +26,7 @@ void size_large_object(Column& column, uint64_t characters) {
 // Gives the type that the character set calls for.
 void settle_type(Column& column) {
   if (is_text(column.type) && column.charset != nullptr && column.charset->is_binary()) {
-    column.type = binary_twin(column.type);
+    column.type = shifted_type(column.type, kTextToBinary);
     column.charset = nullptr;
   }
   const bool varies = column.type == ColumnType::kVarChar || column.type == ColumnType::kVarBinary;
@@ -38,31 +35,24 @@ void settle_type(Column& column) {
   }
 }
 
-bool can_store(const Charset& charset, std::string_view character) {
-  if (character.size() == 1 || charset.is_binary()) return true;
-  if (charset.max_bytes_per_character() > 1) {
-    return character.size() < 4 || charset.max_bytes_per_character() == 4;
+// What SELECT gives for a label that the server keeps as `bytes`.
+std::string shown_label(std::string bytes, const Charset* charset) {
+  if (charset != nullptr && !charset->extends_ascii()) {
+    const size_t unit = charset->from_utf8(" ").size();
+    bytes.insert(0, (unit - bytes.size() % unit) % unit, '\0');
   }
-  for (int byte = 0x80; byte <= 0xFF; ++byte) {
-    if (sql_text_to_utf8(std::string(1, static_cast<char>(byte)), &charset) == character) {
-      return true;
-    }
-  }
-  return false;
+  std::string label = sql_text_to_utf8(bytes, charset);
+  if (charset == nullptr || !charset->is_binary()) label.erase(label.find_last_not_of(' ') + 1);
+  return label;
 }
 
-// The server keeps a label in the column's character set, with '?' for what that lacks.
-std::string stored_label(std::string_view label, const Charset& charset) {
-  std::string stored;
-  while (!label.empty()) {
-    const std::string_view character = label.substr(0, Charset::utf8mb4().character_size(label));
-    stored += can_store(charset, character) ? character : "?";
-    label.remove_prefix(character.size());
-  }
-  return stored;
+std::string label_bytes(const std::string& label, const Charset* charset) {
+  return charset != nullptr ? charset->from_utf8(label) : label;
 }
 
 }  // namespace
+
+ColumnType text_twin(ColumnType binary) { return shifted_type(binary, -kTextToBinary); }
 
 bool is_large_object(ColumnType type) {
   using enum ColumnType;
@@ -83,25 +73,34 @@ Column resolve_column(ColumnClause clause, const Charset* table_charset) {
   if (column.charset == nullptr && holds_characters(column)) column.charset = table_charset;
   if (clause.text_length > 0) size_large_object(column, clause.text_length);
   settle_type(column);
-  for (const size_t at : clause.hex_labels) {
-    column.labels[at] = sql_text_to_utf8(column.labels[at], column.charset);
-  }
-  for (std::string& label : column.labels) {
-    if (column.charset != nullptr) label = stored_label(label, *column.charset);
-    if (holds_characters(column)) label.erase(label.find_last_not_of(' ') + 1);
+  const Charset* kept_in = holds_characters(column) ? column.charset : clause.client_charset;
+  for (size_t i = 0; i < column.labels.size(); ++i) {
+    std::string& label = column.labels[i];
+    const bool is_bytes = std::ranges::binary_search(clause.hex_labels, i);
+    label = shown_label(is_bytes ? label : label_bytes(label, kept_in), column.charset);
   }
   return std::move(column);
 }
 
-void convert_column(Column& column, const Charset* charset) {
+void convert_column(Column& column, const Charset* charset, const Dialect& dialect) {
   if (!holds_characters(column)) return;
-  const unsigned old_width = bytes_per_character(column);
+  // The servers do not convert labels, but read the old bytes in the new character set.
+  for (std::string& label : column.labels) {
+    if (column.charset == nullptr || charset == nullptr) break;
+    label = shown_label(label_bytes(label, column.charset), charset);
+  }
+  const Column old = column;
   column.charset = charset;
   if (is_large_object(column.type)) {
     const int size_class = static_cast<int>(column.type) - static_cast<int>(ColumnType::kTinyText);
-    size_large_object(column, ((uint64_t{256} << (8 * size_class)) - 1) / old_width);
+    size_large_object(column, ((uint64_t{256} << (8 * size_class)) - 1) / bytes_per_character(old));
   }
   settle_type(column);
+  // Where a VARCHAR grows into a TEXT, MySQL 8 takes its characters for bytes.
+  if (old.length > 0 && is_large_object(column.type) && !dialect.mariadb &&
+      dialect.version >= 80000) {
+    size_large_object(column, old.length / bytes_per_character(old));
+  }
 }
 
 }  // namespace binlog

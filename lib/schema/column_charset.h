@@ -8,10 +8,13 @@ namespace binlog {
 Column resolve_column(ColumnClause clause, const Charset* table_charset);
 
 // What CONVERT TO CHARACTER SET makes of a column that the statement does not define anew.
-void convert_column(Column& column, const Charset* charset);
+void convert_column(Column& column, const Charset* charset, const Dialect& dialect);
 
 // Whether it has a character set other than binary, known or not.
 bool holds_characters(const Column& column);
+
+// CHAR for BINARY, TEXT for BLOB...
+ColumnType text_twin(ColumnType binary);
 
 // Whether it is a TEXT or a BLOB, of any size.
 bool is_large_object(ColumnType type);

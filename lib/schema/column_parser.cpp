@@ -53,7 +53,7 @@ class ColumnParser {
 
  private:
   bool parse_nullability() {
-    if (in_.accept("NOT NULL|AUTO_INCREMENT")) {
+    if (in_.accept("NOT NULL") || (!in_.statement().is_shown && in_.accept("AUTO_INCREMENT"))) {
       nullable_ = false;
     } else if (in_.accept("NULL")) {
       nullable_ = true;
@@ -133,11 +133,15 @@ class ColumnParser {
   }
 
   void finish() {
+    // MariaDB lets COLLATE turn bytes into text.
+    if (charset_.charset != nullptr && is_binary_string(column_.type)) {
+      column_.type = text_twin(column_.type);
+    }
     if (charset_.charset != nullptr && holds_characters(column_)) {
       column_.charset = charset_.charset;
     }
     const bool is_old_timestamp = column_.type == ColumnType::kTimestamp &&
-                                  column_.generated == Generated::kNo &&
+                                  (column_.generated == Generated::kNo || !in_.is_mariadb()) &&
                                   !has_explicit_timestamp_defaults(in_.statement());
     column_.nullable = nullable_.value_or(!is_old_timestamp) && column_.period == Period::kNone;
     if (is_primary_) add_key("PRIMARY", IndexKind::kPrimary);

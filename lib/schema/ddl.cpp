@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "schema/letter_case.h"
 #include "schema/parsed_statement.h"
 #include "schema/table_parser.h"
 
@@ -15,7 +14,7 @@ using Action = CatalogStep::Action;
 
 constexpr std::string_view kDmlStarts = "INSERT|REPLACE|UPDATE|DELETE|LOAD|WITH|SELECT|DO|CALL|(";
 constexpr std::string_view kIgnoredStarts =
-    "GRANT|REVOKE|SET|FLUSH|ANALYZE|OPTIMIZE|REPAIR|INSTALL|UNINSTALL|RENAME USER|DELETE HISTORY|"
+    "GRANT|REVOKE|SET|FLUSH|ANALYZE|REPAIR|INSTALL|UNINSTALL|RENAME USER|DELETE HISTORY|"
     "BEGIN|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|XA|USE|LOCK|UNLOCK";
 constexpr std::string_view kIgnoredObjects = "USER|ROLE|SERVER|INSTANCE|RESOURCE GROUP";
 constexpr std::string_view kDatabaseObjects =
@@ -62,6 +61,11 @@ class StatementParser {
       parse_rename();
     } else if (in_.accept("TRUNCATE TABLE|TRUNCATE")) {
       out_.add_effect({DdlKind::kTruncate, in_.table_name()});
+    } else if (in_.accept("OPTIMIZE")) {
+      in_.accept("TABLE|TABLES");
+      do {
+        out_.steps.push_back({Action::kOptimize, in_.table_name()});
+      } while (in_.accept(","));
     } else {
       in_.fail("a statement");
     }
@@ -100,6 +104,7 @@ class StatementParser {
     CatalogStep step{.action = Action::kCreate, .conditional = in_.accept("IF NOT EXISTS")};
     step.name = in_.table_name();
     if (replaces) out_.add_effect({DdlKind::kDrop, step.name, {}, false, true});
+    if (replaces && in_.statement().failed) return out_.steps.push_back({Action::kDrop, step.name});
     out_.add_effect({DdlKind::kCreate, step.name, {}, false, true});
     if (in_.accept("LIKE|( LIKE")) {
       step.action = Action::kCopy;
@@ -162,7 +167,8 @@ class StatementParser {
           in_.at("DEFAULT|CHARACTER|CHAR|COLLATE|READ|CHARSET =|ENCRYPTION =") ||
           at_unnamed_database_option();
       parse_database_options(
-          {Action::kAlterDatabase, {is_unnamed ? default_db() : in_.database_name()}});
+          {Action::kAlterDatabase,
+           {is_unnamed ? default_database(in_.statement()) : in_.database_name()}});
     } else {
       parse_other_object();
     }
@@ -230,12 +236,6 @@ class StatementParser {
     out_.add_effect({DdlKind::kOther, {in_.table_name().db}});
   }
 
-  std::string default_db() const {
-    const Statement& statement = in_.statement();
-    return statement.dialect.folds_names ? folded(statement.default_db)
-                                         : std::string{statement.default_db};
-  }
-
   // Takes for a table each name that stands where one may.
   void lose_named_tables(SqlCursor in) {
     const bool lists_tables = in.at("RENAME|DROP");
@@ -254,8 +254,9 @@ class StatementParser {
         in.advance();
       }
     }
-    if (out_.steps.empty() && !may_hold_password)
-      out_.add_effect({DdlKind::kOther, {default_db()}});
+    if (out_.steps.empty() && !may_hold_password) {
+      out_.add_effect({DdlKind::kOther, {default_database(in.statement())}});
+    }
   }
 
   void lose_table_at(SqlCursor& in, DdlKind kind) {

@@ -23,7 +23,16 @@ struct Statement {
   std::optional<bool> explicit_defaults_for_timestamp;
   // The event's flag says that the statement used a temporary table.
   bool thread_specific = false;
+  // It was logged with an error, having done only a part.
+  bool failed = false;
+  // It is what SHOW CREATE TABLE gave, where only NOT NULL makes a column so.
+  bool is_shown = false;
 };
+
+// For CREATE ... SELECT, and LIKE a temporary table, a server logs a CREATE TABLE of its own
+// writing: in UTF-8 and with backslash escapes, whatever settings it logs with it. If `statement`
+// is such a one, this gives it the settings that fit its text.
+void correct_settings_of_server_text(Statement& statement);
 
 enum class DdlKind : uint8_t { kCreate, kAlter, kRename, kTruncate, kDrop, kDropDatabase, kOther };
 

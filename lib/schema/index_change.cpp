@@ -45,7 +45,7 @@ void change_foreign_keys(TableDefinition& table, TableChange& change, const Tabl
     }
   }
   // The other engines take the clause and forget it.
-  if (!table.engine.empty() && table.engine != "innodb") return;
+  if (!table.is_innodb()) return;
   for (auto& [key, conditional] : change.foreign_keys) {
     key.name = key.name.empty() ? std::string{kNumberedForeignKey} + std::to_string(++last_number)
                                 : foreign_key_name(key.name, name);
@@ -80,6 +80,13 @@ void drop_and_rename_indexes(TableDefinition& table, const TableChange& change) 
   }
 }
 
+// Whether all that is left of a key is what MariaDB added to it for a period.
+bool is_only_period(const TableDefinition& table, const std::vector<IndexPart>& parts) {
+  if (parts == std::vector<IndexPart>{{table.period.end}, {table.period.start}}) return true;
+  const Column* column = parts.size() == 1 ? table.column(parts[0].column) : nullptr;
+  return column != nullptr && column->period == Period::kRowEnd;
+}
+
 void follow_columns(TableDefinition& table, const std::vector<std::string>& origins) {
   for (Index& index : table.indexes) {
     std::vector<IndexPart> parts;
@@ -89,6 +96,7 @@ void follow_columns(TableDefinition& table, const std::vector<std::string>& orig
       if (origin != origins.end()) part.column = table.columns[origin - origins.begin()].name;
       if (origin != origins.end() || part.column.empty()) parts.push_back(std::move(part));
     }
+    if (parts.size() < index.parts.size() && is_only_period(table, parts)) parts.clear();
     index.parts = std::move(parts);
   }
   std::erase_if(table.indexes, [](const Index& index) { return index.parts.empty(); });
@@ -102,8 +110,10 @@ void remove_idle_indexes(const TableDefinition& table, TableChange& change) {
   std::vector<IndexClause> kept;
   for (IndexClause& clause : change.indexes) {
     const std::string name = name_of(clause.index);
-    const bool is_dropped = std::ranges::any_of(
-        change.dropped_indexes, [&](const DropClause& drop) { return same_name(drop.name, name); });
+    const bool is_dropped =
+        clause.index.kind != IndexKind::kPrimary &&
+        std::ranges::any_of(change.dropped_indexes,
+                            [&](const DropClause& drop) { return same_name(drop.name, name); });
     const bool is_added = std::ranges::any_of(kept, [&](const IndexClause& earlier) {
       return earlier.index.kind == clause.index.kind && same_name(name_of(earlier.index), name);
     });
@@ -124,24 +134,17 @@ void resolve_parts(const TableDefinition& table, Index& index) {
     const Column* column = table.column(part.column);
     if (column == nullptr) throw Error{"the table has no column " + quote_identifier(part.column)};
     part.column = column->name;
+    if (is_large_object(column->type) || is_spatial(column->type)) continue;
     const bool has_prefixes = is_text(column->type) || is_binary_string(column->type);
-    if (!has_prefixes || (!is_large_object(column->type) && part.prefix >= column->length)) {
-      part.prefix = 0;
-    }
+    if (!has_prefixes || part.prefix >= column->length) part.prefix = 0;
   }
-}
-
-bool is_start_of(const Index& start, const Index& whole) {
-  return whole.kind < IndexKind::kSpatial && start.parts.size() <= whole.parts.size() &&
-         std::equal(start.parts.begin(), start.parts.end(), whole.parts.begin(),
-                    [](auto& a, auto& b) { return a.column == b.column && a.prefix == b.prefix; });
 }
 
 // Of two equal implicit indexes, the later stays.
 void drop_needless_implicit_indexes(std::vector<Index>& indexes) {
   for (size_t i = 0; i < indexes.size();) {
     const auto serves = [&](const Index& other) {
-      return &other != &indexes[i] && is_start_of(indexes[i], other);
+      return &other != &indexes[i] && other.can_replace(indexes[i]);
     };
     if (indexes[i].implicit && std::ranges::any_of(indexes, serves)) {
       indexes.erase(indexes.begin() + static_cast<ptrdiff_t>(i));
@@ -203,13 +206,26 @@ bool needs_hash(const TableDefinition& table, const Index& index) {
   return bytes > (table.engine == "myisam" ? 1000 : 3072);
 }
 
-void sort_indexes(TableDefinition& table) {
+// MariaDB keeps the size of the hash as the prefix of a shape, and later takes that at its word.
+void give_shapes_hash_prefixes(const TableDefinition& table, Index& index) {
+  for (IndexPart& part : index.parts) {
+    const Column* column = table.column(part.column);
+    if (column != nullptr && is_spatial(column->type) && part.prefix == 0) part.prefix = 8;
+  }
+}
+
+void sort_indexes(TableDefinition& table, const Dialect& dialect) {
   const auto rank = [&](const Index& index) {
     const bool is_unique = index.kind == IndexKind::kUnique;
     const bool has_prefix =
         std::ranges::any_of(index.parts, [](const IndexPart& part) { return part.prefix > 0; });
+    const bool is_virtual = !dialect.mariadb && std::ranges::any_of(index.parts, [&](auto& part) {
+      const Column* column = table.column(part.column);
+      return column == nullptr || column->generated == Generated::kVirtual;
+    });
     return std::tuple{index.kind == IndexKind::kSpatial ? IndexKind::kPlain : index.kind,
-                      index.hashed, is_unique && table.is_nullable(index), is_unique && has_prefix};
+                      index.hashed, is_unique && table.is_nullable(index), is_unique && has_prefix,
+                      is_unique && is_virtual};
   };
   std::ranges::stable_sort(table.indexes, {}, rank);
 }
@@ -224,7 +240,10 @@ void apply_index_change(TableDefinition& table, const std::vector<std::string>& 
   drop_and_rename_indexes(table, change);
   follow_columns(table, origins);
   for (Index& index : table.indexes) index.hashed = false;
+  const auto is_there = [&](const IndexPart& part) { return table.column(part.column) != nullptr; };
   for (IndexClause& clause : change.indexes) {
+    // InnoDB can be left with a foreign key on a column that is gone, and shows it.
+    if (clause.index.implicit && !std::ranges::all_of(clause.index.parts, is_there)) continue;
     // A definition read from the server may be ahead of the log by a plain index.
     if (clause.index.kind > IndexKind::kUnique && !clause.index.implicit) {
       std::erase_if(table.indexes, [&](const Index& old) {
@@ -239,6 +258,7 @@ void apply_index_change(TableDefinition& table, const std::vector<std::string>& 
     resolve_parts(table, index);
     index.hashed =
         can_hash && index.kind == IndexKind::kUnique && (index.hashed || needs_hash(table, index));
+    if (index.hashed) give_shapes_hash_prefixes(table, index);
     if (index.kind != IndexKind::kPrimary) continue;
     for (Column& column : table.columns) {
       if (std::ranges::count(index.parts, column.name, &IndexPart::column) > 0) {
@@ -248,7 +268,7 @@ void apply_index_change(TableDefinition& table, const std::vector<std::string>& 
   }
   drop_needless_implicit_indexes(table.indexes);
   name_indexes(table.indexes);
-  sort_indexes(table);
+  sort_indexes(table, context.dialect);
 }
 
 }  // namespace binlog

@@ -13,8 +13,10 @@ namespace binlog {
 struct CatalogStep {
   enum class Action : uint8_t {
     kCreate,
-    kCopy,  // CREATE TABLE name LIKE other.
+    kCopy,    // CREATE TABLE name LIKE other.
+    kDetach,  // A partition of `other` becomes the table `name`.
     kAlter,
+    kOptimize,
     kRename,  // From `name` to `other`.
     kDrop,
     kLose,  // The table may have changed in any way.

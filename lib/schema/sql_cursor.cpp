@@ -18,6 +18,11 @@ std::string_view take_pattern_part(std::string_view& text, char separator) {
 
 }  // namespace
 
+std::string default_database(const Statement& statement) {
+  const std::string_view db = statement.default_db;
+  return statement.dialect.folds_names ? folded(db) : std::string{db};
+}
+
 std::string sql_text_to_utf8(std::string_view text, const Charset* charset) {
   Buffer utf8;
   (charset != nullptr ? *charset : Charset::utf8mb4()).append_utf8(utf8, text);

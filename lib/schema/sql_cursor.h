@@ -54,6 +54,9 @@ class SqlCursor {
   SqlToken token_;
 };
 
+// As the catalog spells it.
+std::string default_database(const Statement& statement);
+
 // Null `charset` means UTF-8.
 std::string sql_text_to_utf8(std::string_view text, const Charset* charset);
 

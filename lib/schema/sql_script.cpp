@@ -92,6 +92,7 @@ class ScriptReader {
     constexpr std::string_view kLabel = "Database: ";
     const size_t host = comments.find("-- Host: ");
     if (host == std::string_view::npos) return;
+    rest_.is_shown = true;
     const std::string_view line = comments.substr(host, comments.find('\n', host) - host);
     const size_t label = line.find(kLabel);
     if (label == std::string_view::npos) return;

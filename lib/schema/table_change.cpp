@@ -1,6 +1,7 @@
 #include "schema/table_change.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 #include "schema/column_charset.h"
@@ -21,6 +22,9 @@ struct PlacedColumn {
 
 // IF EXISTS and IF NOT EXISTS look at the table as it was before the statement.
 void remove_idle_clauses(const TableDefinition& table, TableChange& change) {
+  if (std::ranges::none_of(change.columns, &ColumnClause::conditional)) return;
+  // They see hidden columns too.
+  const TableDefinition logged{logged_table({}, table).columns};
   std::vector<ColumnClause> kept;
   for (ColumnClause& clause : change.columns) {
     const auto is_namesake = [&](const ColumnClause& earlier) {
@@ -28,7 +32,7 @@ void remove_idle_clauses(const TableDefinition& table, TableChange& change) {
     };
     const auto is_idle = [&] {
       if (!clause.replaces.empty()) return table.column(clause.replaces) == nullptr;
-      return table.column(clause.column.name) != nullptr || std::ranges::any_of(kept, is_namesake);
+      return logged.column(clause.column.name) != nullptr || std::ranges::any_of(kept, is_namesake);
     };
     if (!clause.conditional || !is_idle()) kept.push_back(std::move(clause));
   }
@@ -54,7 +58,14 @@ std::vector<PlacedColumn> surviving_columns(const TableDefinition& table, TableC
   }
   std::vector<PlacedColumn> placed;
   for (const Column& old : table.columns) {
-    if (find_named(change.dropped_columns, &DropClause::name, old.name) != nullptr) continue;
+    if (old.internal) continue;
+    if (find_named(change.dropped_columns, &DropClause::name, old.name) != nullptr) {
+      // A period column only turns invisible, and moves to the end with the next change.
+      if (old.period != Period::kNone && table.versioned) {
+        placed.push_back({implicit_period_column(old.period)});
+      }
+      continue;
+    }
     placed.push_back(
         {old, old.name, find_named(change.columns, &ColumnClause::replaces, old.name)});
     if (placed.back().clause != nullptr) {
@@ -116,12 +127,13 @@ void apply_period(TableDefinition& table, const std::vector<std::string>& origin
   table.period = period;
 }
 
-}  // namespace
-
-void apply_change(TableDefinition& table, TableChange change, const ChangeContext& context) {
+// Leaves in `change` only the columns and keys that were added.
+void redefine_table(TableDefinition& table, TableChange& change, const ChangeContext& context) {
   const Charset* converted = nullptr;
   if (change.conversion) {
-    converted = change.conversion->resolve(table.charset, context.database_charset);
+    converted = change.conversion->resolve(table.charset, context.dialect.mariadb
+                                                              ? context.database_charset
+                                                              : context.session_charset);
     table.charset = converted;
   }
   table.charset = change.default_charset.resolve(table.charset, context.database_charset);
@@ -141,7 +153,7 @@ void apply_change(TableDefinition& table, TableChange change, const ChangeContex
       if (change.conversion && holds_characters(clause.column)) clause.column.charset = converted;
       next.column = resolve_column(std::move(clause), table.charset);
     } else if (change.conversion) {
-      convert_column(next.column, converted);
+      convert_column(next.column, converted, context.dialect);
     }
     table.columns.push_back(std::move(next.column));
     origins.push_back(std::move(next.origin));
@@ -149,6 +161,21 @@ void apply_change(TableDefinition& table, TableChange change, const ChangeContex
   require_distinct_names(table.columns);
   apply_period(table, origins, change);
   apply_index_change(table, origins, change, context);
+}
+
+auto definition_sizes(const TableDefinition& table) {
+  return std::tuple{std::ranges::count(table.columns, false, &Column::internal),
+                    table.indexes.size(), table.foreign_keys.size(), table.period.name.empty()};
+}
+
+}  // namespace
+
+void apply_change(TableDefinition& table, TableChange change, const ChangeContext& context) {
+  TableDefinition changed = table;
+  redefine_table(changed, change, context);
+  const bool is_idle = change.may_be_idle && change.columns.empty() && change.indexes.empty() &&
+                       definition_sizes(changed) == definition_sizes(table);
+  if (!is_idle) table = std::move(changed);
 }
 
 }  // namespace binlog

@@ -12,9 +12,10 @@ namespace binlog {
 // A column as a statement gives it: its type may still depend on the table's character set.
 struct ColumnClause {
   Column column;
-  uint64_t text_length = 0;        // The n of TEXT(n) and BLOB(n).
-  std::vector<size_t> hex_labels;  // Which labels are bytes in the column's character set.
-  std::string replaces;            // The old name, for CHANGE and MODIFY.
+  uint64_t text_length = 0;                 // The n of TEXT(n) and BLOB(n).
+  std::vector<size_t> hex_labels;           // Which labels are bytes in the column's character set.
+  const Charset* client_charset = nullptr;  // In which a binary ENUM keeps the other labels.
+  std::string replaces;                     // The old name, for CHANGE and MODIFY.
   bool first = false;
   std::string after;
   bool conditional = false;  // IF EXISTS or IF NOT EXISTS, here and below.
@@ -70,12 +71,15 @@ struct TableChange {
   std::string engine;
   std::optional<bool> versioned;
   std::optional<bool> is_sequence;
+  // Every clause has IF EXISTS or IF NOT EXISTS. If none applies, not even hidden columns change.
+  bool may_be_idle = false;
 };
 
 struct ChangeContext {
   const TableName& name;
   const Dialect& dialect;
-  const Charset* database_charset;  // Null if unknown.
+  const Charset* database_charset;  // Null if unknown, here and below.
+  const Charset* session_charset;   // Of the statement's default database, or else the server.
 };
 
 // Changes `table` as the server did. Throws Error if the change does not fit it.

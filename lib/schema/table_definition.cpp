@@ -15,21 +15,15 @@ std::vector<size_t> key_columns(const TableDefinition& table) {
       const Column* column = table.column(part.column);
       if (column->period == Period::kNone) key.push_back(column - table.columns.data());
     }
-    break;
+    if (!key.empty()) break;
   }
   return key;
 }
 
 void add_period_columns(TableDefinition& table) {
   if (std::ranges::count(table.columns, Period::kRowEnd, &Column::period) > 0) return;
-  for (const Period period : {Period::kRowStart, Period::kRowEnd}) {
-    table.columns.push_back({.name = period == Period::kRowStart ? "row_start" : "row_end",
-                             .type = ColumnType::kTimestamp,
-                             .nullable = false,
-                             .scale = 6,
-                             .period = period,
-                             .internal = true});
-  }
+  table.columns.push_back(implicit_period_column(Period::kRowStart));
+  table.columns.push_back(implicit_period_column(Period::kRowEnd));
 }
 
 void add_hash_columns(TableDefinition& table) {
@@ -49,6 +43,20 @@ void add_hash_columns(TableDefinition& table) {
 }
 
 }  // namespace
+
+bool Index::can_replace(const Index& other) const {
+  return kind < IndexKind::kSpatial && other.parts.size() <= parts.size() &&
+         std::equal(other.parts.begin(), other.parts.end(), parts.begin());
+}
+
+Column implicit_period_column(Period period) {
+  return {.name = period == Period::kRowStart ? "row_start" : "row_end",
+          .type = ColumnType::kTimestamp,
+          .nullable = false,
+          .scale = 6,
+          .period = period,
+          .internal = true};
+}
 
 const Column* TableDefinition::column(std::string_view name) const {
   const auto found =

@@ -11,6 +11,8 @@ namespace binlog {
 struct IndexPart {
   std::string column;   // Empty for an expression.
   uint32_t prefix = 0;  // 0 for the whole column.
+
+  bool operator==(const IndexPart&) const = default;
 };
 
 // In the order that a server sorts them.
@@ -24,6 +26,9 @@ struct Index {
   bool implicit = false;
   // USING HASH. Once defined: a unique key that MariaDB keeps in a hidden column.
   bool hashed = false;
+
+  // Whether it starts with the columns of `other`, and so serves a foreign key as well.
+  bool can_replace(const Index& other) const;
 };
 
 struct ForeignKey {
@@ -42,7 +47,7 @@ struct ApplicationPeriod {
 
 // All that must be known of a table to follow its DDL.
 struct TableDefinition {
-  std::vector<Column> columns;  // Those declared.
+  std::vector<Column> columns;  // Those declared, also period columns just dropped.
   std::vector<Index> indexes;   // In the server's order.
   std::vector<ForeignKey> foreign_keys;
   ApplicationPeriod period;
@@ -54,8 +59,12 @@ struct TableDefinition {
   // Null if there is none.
   const Column* column(std::string_view name) const;
   const Index* index(std::string_view name) const;
+  bool is_innodb() const { return engine.empty() || engine == "innodb"; }
   bool is_nullable(const Index& index) const;
 };
+
+// What MariaDB gives a system-versioned table that declares none.
+Column implicit_period_column(Period period);
 
 // The table as its row events have it: with the columns that the server adds, and its key.
 Table logged_table(const TableName& name, TableDefinition definition);

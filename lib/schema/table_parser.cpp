@@ -153,7 +153,7 @@ bool parse_charset_option(SqlCursor& in, CharsetClause& clause) {
   }
   in.accept("=");
   if (in.accept("DEFAULT")) {
-    clause.inherits |= !is_collation;
+    if (!is_collation || !in.is_mariadb()) clause = {.inherits = true};
     return true;
   }
   const SqlCursor start = in;

@@ -73,6 +73,7 @@ std::string parse_binary_literal(SqlCursor& in) {
 
 void parse_labels(SqlCursor& in, ColumnClause& clause) {
   std::vector<std::string>& labels = clause.column.labels;
+  clause.client_charset = in.statement().client_charset;
   in.expect("(");
   do {
     const bool is_binary = in.token().kind == SqlToken::Kind::kWord;
