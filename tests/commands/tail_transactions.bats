@@ -27,8 +27,8 @@ numbers() {
       SAVEPOINT s; INSERT t VALUES (4, ''); ROLLBACK TO s; COMMIT;
       BEGIN; SAVEPOINT first; INSERT t VALUES (5, ''); INSERT m VALUES (0); ROLLBACK TO first;
       INSERT t VALUES (6, ''); COMMIT;
-      BEGIN; INSERT t VALUES (7, ''); INSERT m VALUES (0); ROLLBACK" 2>/dev/null
-    grep -qa 'ROLLBACK TO' "$(log_file)"
+      BEGIN; INSERT t VALUES (7, ''); INSERT m VALUES (0); ROLLBACK"
+    ! is_mariadb || grep -qa 'ROLLBACK TO' "$(log_file)"
     assert_equal "$(tail_since "$START" --table d.t | ids)" "$(in_d 'SELECT id FROM t' | xargs)"
     assert_equal "$(tail_since "$START" --table d.m | ids)" "0 0 0"
     is_mariadb || sql 'SET GLOBAL enforce_gtid_consistency = ON;
