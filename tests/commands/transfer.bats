@@ -1,0 +1,189 @@
+#!/usr/bin/env bats
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/redis
+
+PASSWORD="p@ss 'w\$rd"
+
+setup_file() {
+  start_mysql mariadb
+  sql "CREATE USER cdc@'127.0.0.1' IDENTIFIED BY '${PASSWORD//\'/\\\'}';
+    GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO cdc@'127.0.0.1'"
+  start_redis --requirepass r3dis
+  export REDISCLI_AUTH=r3dis
+}
+
+teardown_file() { stop_spawned; }
+
+setup() {
+  cd "$BATS_TEST_TMPDIR" || return
+  unset BINLOG_SOURCE BINLOG_SINK
+  redis FLUSHALL
+  sql "DROP DATABASE IF EXISTS zoo; RESET MASTER; CREATE DATABASE zoo CHARSET utf8mb4;
+    CREATE TABLE zoo.pets (ID BIGINT PRIMARY KEY, PET_NAME VARCHAR(20), PRICE DECIMAL(8,2))"
+}
+
+teardown() { stop_spawned; }
+
+# config RULE_LINE...: writes app.yml, whose rule for zoo.pets has these settings from line 15.
+config() {
+  cat >app.yml <<EOF
+# mysql配置
+addr: 127.0.0.1:$MYSQL_PORT
+user: cdc
+pass: $PASSWORD
+charset : utf8
+slave_id: 1001 #slave ID
+target: Redis
+redis_addrs: 127.0.0.1:$REDIS_PORT
+redis_pass: r3dis
+logger: {level: info}
+rule:
+  -
+    schema: zoo
+    table: pets
+EOF
+  printf '    %s\n' "$@" >>app.yml
+}
+
+start_transfer() { spawn binlog-transfer "$@" </dev/null 2>>log; }
+
+stop_transfer() {
+  kill "$SPAWNED"
+  wait "$SPAWNED"
+}
+
+# redis_gives WANT COMMAND...
+redis_gives() { assert_equal "$(redis "${@:2}")" "$1"; }
+
+@test "it follows the log from its start, and resumes after a stop and a crash" {
+  config 'redis_structure: list' 'redis_key_value: L' 'column_underscore_to_camel: true'
+  sql "INSERT INTO zoo.pets VALUES (1, '王<', 12.5), (2, 'gone', 1)"
+  start_transfer
+  wait_until redis_gives 2 LLEN L
+  assert_lacks "$(pgrep -af "binlog-sink-redis.*:$REDIS_PORT")" r3dis
+  stop_transfer
+  assert_equal "$(binlog-transfer -status)" "The current dump position is : $(log_position | tr : ' ') "
+
+  sql "DELETE FROM zoo.pets WHERE ID = 2; INSERT INTO zoo.pets VALUES (3, NULL, 5), (4, 'd', 0)"
+  start_transfer -config=app.yml
+  wait_until redis_gives 3 LLEN L
+  kill -KILL "$SPAWNED"
+  sql "UPDATE zoo.pets SET ID = 5 WHERE ID = 3"
+  start_transfer --config app.yml
+  wait_until redis_gives '{"id":1,"petName":"王\u003c","price":12.5}
+{"id":4,"petName":"d","price":0}
+{"id":5,"petName":null,"price":5}' LRANGE L 0 -1
+  assert_lacks "$(cat log store/*)" "$PASSWORD"
+}
+
+@test "-position sets where it starts, and the printed script does the same" {
+  config 'redis_structure: string' "redis_key_prefix: 'p:'" "value_formatter: '{{.PET_NAME}}'"
+  mv app.yml "it's \$an app.yml"
+  sql "INSERT INTO zoo.pets VALUES (1, 'early', 1)"
+  IFS=: read -r file offset < <(log_position)
+  sql "INSERT INTO zoo.pets VALUES (2, 'late', 1)"
+  binlog-transfer -config it*.yml -position "$file" "$offset"
+  binlog-transfer -config it*.yml --print >run.sh
+  assert_lacks "$(<run.sh)" r3dis
+  assert_fails 1 "set it to pass (it's \$an app.yml:4)" -- bash run.sh
+
+  MYSQL_PWD=$PASSWORD BINLOG_SINK_PASSWORD=r3dis spawn bash run.sh </dev/null
+  wait_until redis_gives late GET p:2
+  assert_equal "$(redis_keys)" p:2
+}
+
+@test "the target script runs scripts, which ask the source through dbOps" {
+  config 'lua_file_path: pets.lua'
+  sed -i 's/^target.*/target: script/' app.yml
+  cat >pets.lua <<'EOF'
+local db, json = require("dbOps"), require("json")
+local name = db.quote(require("scriptOps").rawRow().PET_NAME)
+print("got " .. json.encode{
+  assert(db.selectOne("SELECT ID, PRICE, NULL AS none FROM zoo.pets WHERE PET_NAME = " .. name)),
+  db.select("SELECT 1e0 a UNION SELECT 2"),
+  db.selectOne("SELECT 1 LIMIT 0"),
+  (select(2, db.selectOne("SELECT 1 UNION SELECT 2")))})
+print("refusal", select(2, db.select("SELECT nope")))
+print("connection", db.selectOne("SELECT CONNECTION_ID() id").id)
+EOF
+  sql "INSERT INTO zoo.pets VALUES (9007199254740993, ''' OR 1 -- 王\\\\', 1.5)"
+  start_transfer
+  wait_until grep ^connection log
+  assert_equal "$(grep ^got log)" \
+    'got [{"ID":9007199254740993,"PRICE":"1.50"},[{"a":1},{"a":2}],[],"the query gave more than one row"]'
+  assert_contains "$(grep ^refusal log)" "Unknown column 'nope'"
+
+  sql "KILL $(grep ^connection log | cut -f2); INSERT INTO zoo.pets VALUES (2, 'b', 1)"
+  wait_until grep -F 'got [{"ID":2,' log
+  assert_lacks "$(<log)" restarting
+}
+
+@test "it goes on from go-mysql-transfer's own position" {
+  config 'redis_structure: string'
+  mkdir -p store/db
+  zstd -qd "$BINLOG_ROOT/tests/fixtures/transfer/data.db.zst" -o store/db/data.db
+  assert_contains "$(binlog-transfer -status)" "mysql-bin.000042 70940"
+  assert_contains "$(binlog-transfer --print)" "binlog-ckpt set store/transfer.ckpt mysql-bin.000042:70940"
+  assert_fails 75 "go-mysql-transfer is still running" -- flock store/db/data.db binlog-transfer
+
+  truncate -s 5000 store/db/data.db
+  assert_fails 1 "cannot read go-mysql-transfer's position" "-position FILE OFFSET" -- binlog-transfer
+  binlog-transfer -position b.000001 4
+  assert_contains "$(binlog-transfer -status)" "b.000001 4"
+}
+
+@test "a table without a key stops the start unless it is admitted" {
+  config 'redis_structure: set' 'redis_key_value: S' 'value_encoder: v-commas'
+  echo '  - {schema: zoo, table: ptes, redis_structure: string}' >>app.yml
+  sql "ALTER TABLE zoo.pets DROP PRIMARY KEY; INSERT INTO zoo.pets VALUES (1, 'a', NULL)"
+  assert_fails 1 "app.yml:13: zoo.pets has no primary key" -- binlog-transfer
+  echo 'skip_no_pk_table: true' >>app.yml
+  start_transfer
+  wait_until redis_gives 1,a, SMEMBERS S
+  assert_contains "$(<log)" "app.yml:18: the rule names no table"
+}
+
+@test "a config as people save it gives the same pipeline" {
+  config 'redis_structure: string'
+  want=$(binlog-transfer --print)
+  sed -i '1s/^/\xef\xbb\xbf/; s/$/ \r/; s/Redis/REDIS/; s/: string/:   String/' app.yml
+  assert_equal "$(binlog-transfer --print)" "$want"
+}
+
+# refuses SED_SCRIPT PART...
+refuses() {
+  config 'redis_structure: string'
+  sed -i "$1" app.yml
+  assert_fails 1 "${@:2}" -- binlog-transfer
+}
+
+@test "a mistake in the config is named with its line" {
+  refuses 's/redis_pass/redis_pas/' "app.yml:9: unknown key 'redis_pas'" "did you mean 'redis_pass'"
+  refuses 's/level/lvl/' "app.yml:10: unknown key 'lvl'"
+  refuses 's/: string/: strng/' "app.yml:15: redis_structure cannot be 'strng'"
+  refuses 's/Redis/mysql/' "app.yml:7: target cannot be 'mysql'"
+  refuses 's/1001/0/' "app.yml:6: slave_id must be from 1"
+  refuses '/^addr/d' "'addr' is missing"
+  refuses '/^redis_addrs/s/$/,127.0.0.1:1/' "need a redis_group_type"
+  refuses 's/^pass: .*/pass: wrong/' "Access denied"
+  assert_fails 2 "takes a file and an offset" -- binlog-transfer -position b.000001
+  assert_fails 2 "exclude each other" -- binlog-transfer -stock -status
+}
+
+@test "groups of Redis servers become the sink's URL" {
+  config 'redis_structure: string'
+  sed -i 's/^redis_addrs.*/redis_addrs: a:1, b:2\nredis_database: 3\nredis_master_name: m/' app.yml
+  assert_contains "$(binlog-transfer --print -config <(cat app.yml - <<<'redis_group_type: sentinel'))" \
+    "--to redis+sentinel://a:1,b:2/m/3 "
+  assert_contains "$(binlog-transfer --print -config <(cat app.yml - <<<'redis_group_type: Cluster'))" \
+    "--to redis+cluster://a:1,b:2 "
+}
+
+@test "a target whose sink is not installed is refused by name" {
+  config 'kafka_topic: pets'
+  sed -i 's/^target.*/target: kafka\nkafka_addrs: 127.0.0.1:1/' app.yml
+  cp "$BINLOG_BIN/binlog-transfer" .
+  assert_fails 1 "the target kafka needs binlog-sink-kafka" -- env PATH="$PWD" binlog-transfer --print
+}
