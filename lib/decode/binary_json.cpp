@@ -37,15 +37,14 @@ std::string_view read_json_bytes(ByteCursor& in) {
   throw_bad_json("a length of over five bytes");
 }
 
-// A double keeps a point or an exponent, so that it reads back as one.
-char* write_json_double(char* at, double value) {
+char* write_json_double(char* at, double value, bool marks_doubles) {
   if (!std::isfinite(value)) throw_bad_json("a number that is not finite");
   char* const end = write_real(at, value);
   const bool is_marked = std::any_of(at, end, [](char c) { return c == '.' || c == 'e'; });
-  return is_marked ? end : std::copy_n(".0", 2, end);
+  return is_marked || !marks_doubles ? end : std::copy_n(".0", 2, end);
 }
 
-char* write_json_scalar(char* at, uint8_t type, ByteCursor in) {
+char* write_json_scalar(char* at, uint8_t type, ByteCursor in, bool marks_doubles) {
   // clang-format off
   switch (type) {
     case kInt16Tag: return write_signed(at, static_cast<int16_t>(in.u16le()));
@@ -54,7 +53,7 @@ char* write_json_scalar(char* at, uint8_t type, ByteCursor in) {
     case kUint32Tag: return write_unsigned(at, in.u32le());
     case kInt64Tag: return write_signed(at, static_cast<int64_t>(in.u64le()));
     case kUint64Tag: return write_unsigned(at, in.u64le());
-    case kDoubleTag: return write_json_double(at, std::bit_cast<double>(in.u64le()));
+    case kDoubleTag: return write_json_double(at, std::bit_cast<double>(in.u64le()), marks_doubles);
     case kLiteralTag: break;
     default: throw_bad_json("a value of unknown type");
   }
@@ -136,7 +135,7 @@ void BinaryJsonPrinter::print(BinaryJson value, int depth) {
   if (value.type == kOpaqueTag) return print_opaque(value.data);
   ByteCursor in{value.data};
   if (value.type == kStringTag) return print_string(read_json_bytes(in));
-  out_.commit(write_json_scalar(out_.room(kScalarRoom), value.type, in));
+  out_.commit(write_json_scalar(out_.room(kScalarRoom), value.type, in, marks_doubles_));
 }
 
 void BinaryJsonPrinter::print_string(std::string_view text) {

@@ -46,7 +46,9 @@ class BinaryJsonPrinter {
   static constexpr int kDeepest = 200;
 
   // `stored_size` is that of all the documents from which values will be printed.
-  BinaryJsonPrinter(Buffer& out, size_t stored_size) : out_{out}, allowance_{stored_size + 1} {}
+  // With `marks_doubles`, a whole one is 2.0 and not 2.
+  BinaryJsonPrinter(Buffer& out, size_t stored_size, bool marks_doubles = true)
+      : out_{out}, allowance_{stored_size + 1}, marks_doubles_{marks_doubles} {}
 
   void print(BinaryJson value, int depth = 0);
   bool is_ascii() const { return is_ascii_; }
@@ -60,6 +62,7 @@ class BinaryJsonPrinter {
   Buffer& out_;
   // Offsets can be made to share bytes, so that a small document would print without end.
   size_t allowance_;
+  bool marks_doubles_;
   bool is_ascii_ = true;
 };
 

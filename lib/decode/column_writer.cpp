@@ -45,9 +45,10 @@ Remark finish_json(Buffer& out, size_t start, bool is_ascii, ValueScratch& scrat
   return Remark::kUnconverted;
 }
 
-Remark append_document(Buffer& out, std::string_view bytes, ValueScratch& scratch) {
+Remark append_document(Buffer& out, std::string_view bytes, bool marks_doubles,
+                       ValueScratch& scratch) {
   const size_t start = out.size();
-  BinaryJsonPrinter printer{out, bytes.size()};
+  BinaryJsonPrinter printer{out, bytes.size(), marks_doubles};
   printer.print(BinaryJson::of_document(bytes));
   return finish_json(out, start, printer.is_ascii(), scratch);
 }
@@ -83,11 +84,12 @@ ColumnWriter::Form ColumnWriter::form_of(const LoggedColumn& logged, const Colum
   // clang-format on
 }
 
-ColumnWriter::ColumnWriter(const LoggedColumn& logged, const Column& column,
+ColumnWriter::ColumnWriter(const LoggedColumn& logged, const Column& column, const Dialect& dialect,
                            const ValueOptions& options)
     : form_{form_of(logged, column)},
       type_{column.type},
       storage_{logged.storage},
+      marks_json_doubles_{dialect.version >= 80000},
       scale_{logged.is_old_temporal() ? column.scale : logged.scale},
       length_{logged.length},
       write_time_{time_writer(logged.type, scale_)},
@@ -139,7 +141,7 @@ Remark ColumnWriter::append(Buffer& out, std::string_view bytes, ValueScratch& s
     case Form::kPadded: append_padded(out, bytes, scratch.stored); break;
     case Form::kGeometry: is_exact = append_geometry(out, bytes); break;
     case Form::kVector: is_exact = append_vector(out, bytes); break;
-    case Form::kJson: return append_document(out, bytes, scratch);
+    case Form::kJson: return append_document(out, bytes, marks_json_doubles_, scratch);
     case Form::kCompressedText: bytes = inflate_value(bytes, scratch.stored); [[fallthrough]];
     case Form::kText: is_exact = text_.append(out, bytes, scratch.converted); break;
     case Form::kCompressedBinary: bytes = inflate_value(bytes, scratch.stored); [[fallthrough]];

@@ -11,6 +11,7 @@
 #include "decode/number_text.h"
 #include "decode/string_text.h"
 #include "decode/time_text.h"
+#include "schema/dialect.h"
 #include "stream/value_options.h"
 
 namespace binlog {
@@ -29,7 +30,8 @@ struct ValueScratch {
 class ColumnWriter {
  public:
   // Throws Error for a type that is not known.
-  ColumnWriter(const LoggedColumn& logged, const Column& column, const ValueOptions& options);
+  ColumnWriter(const LoggedColumn& logged, const Column& column, const Dialect& dialect,
+               const ValueOptions& options);
 
   Storage storage() const { return storage_; }
 
@@ -106,6 +108,7 @@ class ColumnWriter {
   ColumnType type_;
   Storage storage_;
   bool is_quoted_ = false;  // Although it is an integer.
+  bool marks_json_doubles_;
   uint8_t scale_;
   uint32_t length_;
   uint64_t sign_bit_ = 0;  // Of a signed integer.

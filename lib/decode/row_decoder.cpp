@@ -74,7 +74,8 @@ RowDecoder::Plan::Plan(const TableMap& map, const Table& definition, const Value
     current_column = i;
     try {
       layout.push_back(
-          writers.emplace_back(map.columns[i], table.columns.at(i), options).storage());
+          writers.emplace_back(map.columns[i], table.columns.at(i), map.dialect, options)
+              .storage());
     } catch (const Error& error) {
       throw placed(error);
     }

@@ -32,8 +32,8 @@ def refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-def parse_json(text: str) -> Any:
-    return json.loads(text, parse_float=Real, parse_constant=refuse_constant)
+def parse_json(text: str, strict: bool = True) -> Any:
+    return json.loads(text, parse_float=Real, parse_constant=refuse_constant, strict=strict)
 
 
 def spell(value: Any) -> str:
@@ -114,7 +114,8 @@ class Column:
         if self.type.endswith("int") or self.type in ("bit", "year"):
             return str(int(text))
         if self.type == "json":
-            return spell(parse_json(text))
+            # MySQL 5.7.20 leaves some control characters unescaped.
+            return spell(parse_json(text, strict=False))
         if self.type == "decimal":
             text = re.sub(r"^0+(?!\.|$)", "", text)  # ZEROFILL
         if self.type == "timestamp" and not text.startswith("0000"):
