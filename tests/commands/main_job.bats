@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# A live server into Redis through pipes: as a service under faults, and from cron.
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/redis
+load ../helpers/tail
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+teardown() { stop_spawned; }
+
+pipeline='binlog-tail | binlog-filter --table d.t | binlog-sink-redis'
+
+# Transactions of inserts, updates, key changes and deletes, for as long as there is no file `enough`.
+write_continuously() {
+  local round=0
+  until [[ -e enough ]]; do
+    awk -v seed=$((++round)) 'function id() { return int(rand() * 3000) }
+      BEGIN { srand(seed); for (i = 0; i < 60; i++) {
+        print "BEGIN; REPLACE t VALUES (" id() ", " seed ", \"é" i "\"), (" id() ", 0, NULL);"
+        print "UPDATE t SET n = n + 1 WHERE id >= " id() " ORDER BY id LIMIT 20;"
+        print "UPDATE IGNORE t SET id = " id() " WHERE id >= " id() " ORDER BY id LIMIT 1;"
+        print "DELETE FROM t WHERE id = " id() "; INSERT other VALUES (1); COMMIT;" } }' |
+      mariadb --no-defaults -h127.0.0.1 "-P$MYSQL_PORT" -uroot --skip-ssl d 2>/dev/null || sleep 0.05
+  done
+}
+export -f write_continuously
+
+stored_position() { binlog-ckpt show c --json | jq -r .pos; }
+has_moved_from() { [[ $(stored_position) != "$1" ]]; }
+is_caught_up() { [[ $(stored_position) == "$(log_position)" ]]; }
+
+# The processes below $1 whose command is $2.
+descendants() {
+  local child
+  for child in $(pgrep -P "$1"); do
+    [[ $(<"/proc/$child/comm") != "${2:0:15}" ]] || echo "$child"
+    descendants "$child" "$2"
+  done 2>/dev/null
+}
+
+kill_stage() { descendants "$RUN" "$1" | xargs kill -KILL; }
+
+start_service() {
+  spawn binlog-ckpt run c -c "$pipeline" 2>>said
+  RUN=$SPAWNED
+}
+
+assert_redis_equals_table() {
+  assert_equal "$(redis_values | jq -r '[.id, .n, .v // "NULL"] | @tsv' | sort -n)" \
+    "$(in_d 'SELECT * FROM t ORDER BY id')"
+  assert_equal "$(redis_keys | sort)" "$(in_d 'SELECT CONCAT("d:t:", id) FROM t' | sort)"
+}
+
+converges_under_faults() {
+  start_mysql "$1"
+  start_redis
+  new_database
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY, n INT, v TEXT); CREATE TABLE other (id INT)'
+  start_service
+  wait_until binlog-ckpt show c
+  spawn bash -c write_continuously
+  local writer=$SPAWNED fault
+  for fault in $(printf '%s\n' {binlog-tail,binlog-filter,binlog-sink-redis,run,redis}{,} source |
+    shuf --random-source=<(yes "${SEED:-$1}")); do
+    wait_until has_moved_from "$(stored_position)"
+    case $fault in
+      run) kill -KILL "$RUN" && start_service ;;
+      redis) restart_redis ;;
+      source) stop_mysql KILL && launch_mysql ;;
+      *) wait_until kill_stage "$fault" ;;
+    esac
+  done
+  wait_until has_moved_from "$(stored_position)"
+  touch enough
+  wait "$writer"
+  wait_until is_caught_up || fail "$(<said)"
+  (($(in_d 'SELECT COUNT(*) FROM t') > 100))
+  assert_redis_equals_table
+  assert_contains "$(<said)" "killed by SIGKILL"
+}
+
+@test "MariaDB: Redis ends equal to the table while stages, Redis and the server are killed" {
+  converges_under_faults mariadb
+}
+
+@test "MySQL: Redis ends equal to the table while stages, Redis and the server are killed" {
+  converges_under_faults mysql84
+}
+
+@test "under plain sh the cron form fails whichever stage does, and loses nothing" {
+  start_mysql mariadb
+  start_redis
+  new_database
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY, n INT, v TEXT)'
+  # cron [SOURCE_FLAGS [FILTER [SINK_FLAGS]]]
+  cron() {
+    sh -c "binlog-tail --ckpt c --until now $1 | ${2:-binlog-filter --table d.t} |
+      binlog-sink-redis $3 | binlog-ckpt commit c"
+  }
+  cron
+  in_d "INSERT t VALUES (1, 1, 'a'), (2, 2, NULL)"
+  assert_fails 1 "Access denied" -- cron '-u nobody -pwrong'
+  assert_fails 1 "nothing was stored" -- cron --no-such-flag
+  assert_fails 1 "nothing was stored" -- cron '' "binlog-filter --where 'id >'"
+  assert_fails 1 "cut short" -- cron '' 'head -n 3'
+  assert_fails 1 "" -- cron '' '' "--to redis://127.0.0.1:$(free_port) --retry-for 1ms"
+  assert_fails 1 "" -- cron '' '' "--key '{no_such_column}'"
+  cron
+  assert_redis_equals_table
+
+  in_d "UPDATE t SET n = 3"
+  mkfifo gate
+  spawn sh -c 'binlog-tail --ckpt c --until now | { head -c 1 gate >/dev/null; cat; } |
+    binlog-sink-redis | binlog-ckpt commit c'
+  exec 8>gate
+  is_refused() { assert_fails 75 "" -- cron; }
+  wait_until test -e c.gate
+  is_refused
+  exec 8>&-
+  wait "$SPAWNED"
+  assert_redis_equals_table
+}
