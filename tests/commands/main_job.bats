@@ -111,12 +111,10 @@ converges_under_faults() {
 
   in_d "UPDATE t SET n = 3"
   mkfifo gate
-  spawn sh -c 'binlog-tail --ckpt c --until now | { head -c 1 gate >/dev/null; cat; } |
-    binlog-sink-redis | binlog-ckpt commit c'
-  exec 8>gate
-  is_refused() { assert_fails 75 "" -- cron; }
-  wait_until test -e c.gate
-  is_refused
+  spawn sh -c 'binlog-tail --ckpt c --until now |
+    { read -r mark; cat gate; echo "$mark"; cat; } | binlog-sink-redis | binlog-ckpt commit c'
+  exec 8>gate # It opens once the first pipeline has its first mark.
+  assert_fails 75 "" -- cron
   exec 8>&-
   wait "$SPAWNED"
   assert_redis_equals_table
