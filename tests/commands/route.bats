@@ -135,7 +135,7 @@ export -f lazy_sink
   for name in ndjson ndjson.zst; do
     binlog-route in --split "$name/{db}/{table}.$name" --rotate-size 100k >out
     assert_equal "$(<out)" "$(marks_in in)"
-    [[ -e $name/shop/orders.000002.$name ]]
+    (($(find "$name" -name "orders.2*Z.$name" | wc -l) > 1))
     for file in "$name"/shop/*; do assert_equal "$(zstd -dcf "$file" | head -n 1)" "$(schema_line)"; done
     assert_equal "$(binlog-filter "$name"/shop/* | grep insert)" "$(grep insert in)"
   done
@@ -173,7 +173,7 @@ export -f lazy_sink
   insert_line 1 | binlog-route --split f.ndjson
   touch -d '2 days ago' f.ndjson
   insert_line 2 | binlog-route --split f.ndjson --rotate-every 1d
-  assert_equal "$(ids_in f.000001.ndjson)" 1
+  assert_equal "$(ids_in f.2*Z.ndjson)" 1
 }
 
 @test "wrong usage names its cause" {

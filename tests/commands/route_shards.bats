@@ -53,6 +53,13 @@ by_id='match: shop.orders, mod: id, shards: 2, db: "s{n}"'
     "[s0,countries,0] [s1,countries,1] [s1,audit,null] [shop,other,null]"
 }
 
+@test "a line is renamed whatever its order and spacing" {
+  rules "$by_id"
+  assert_equal "$(insert_line 1 | route)" "$(insert_line 1 | sed s/shop/s1/)"
+  assert_equal "$(insert_line 1 | sed 's/[:,]/ & /g' | places) $(insert_line 1 | jq -cS . | places)" \
+    "s1.orders s1.orders"
+}
+
 @test "a row whose shard key changes moves, and only as a whole row" {
   rules 'match: shop.orders, mod: v, shards: 2, db: "s{n}"'
   { change_line update '{"id":1,"v":2}' '{"id":1,"v":0}' && change_line update '{"id":5,"v":3}' '{"id":1,"v":2,"w":7}'; } >in

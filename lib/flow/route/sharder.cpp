@@ -37,7 +37,9 @@ Sharder::Plan& Sharder::plan_for(std::string_view db, std::string_view table) {
     for (size_t i = 0; i < plan.rule->shards.size(); ++i) {
       const Shard shard = plan.rule->shard_for(i, name);
       const auto [entry, is_new] = indexes.emplace(shard, plan.targets.size());
-      if (is_new) plan.targets.push_back({shard, &announced_[shard]});
+      const std::string names =
+          json_string(shard.name.db) + R"(,"table":)" + json_string(shard.name.table);
+      if (is_new) plan.targets.push_back({shard, &announced_[shard], names});
       plan.target_of.push_back(entry->second);
     }
     plan.is_merged = rules_.may_merge(*plan.rule, name);
@@ -84,15 +86,19 @@ void Sharder::take_row(const Plan& plan, const Record& row) {
   }
   if (target.announced->by != &plan) announce(plan, target);
 
-  RowLine line = RowLine::of(row);
-  renamed_ = row;
-  renamed_.db = line.db = target.shard.name.db;
-  renamed_.table = line.table = target.shard.name.table;
-  if (line.db != row.db || line.table != row.table) {
-    line_.clear();
-    line.append_to(line_, row);
-    renamed_.line = line_.view().substr(0, line_.size() - 1);
+  // As a source writes a row, the two names are side by side and nothing else need be touched.
+  const Fields& members = row.fields;
+  if (members[1].name.raw() != R"("db")" || members[2].name.raw() != R"("table")") {
+    return emit_copy(row, target, 0, 1);
   }
+  line_.clear();
+  line_.append({row.line.data(), members[1].value.raw().data()});
+  line_.append(target.names);
+  line_.append({members[2].value.raw().end(), row.line.end()});
+  renamed_ = row;
+  renamed_.line = line_.view();
+  renamed_.db = target.shard.name.db;
+  renamed_.table = target.shard.name.table;
   emit_(renamed_, target.shard.branch);
 }
 

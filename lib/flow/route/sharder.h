@@ -30,6 +30,7 @@ class Sharder {
   struct Target {
     Shard shard;
     Announced* announced;
+    std::string names;  // From the value of "db" to that of "table".
     std::string schema_line;
   };
   struct Plan {

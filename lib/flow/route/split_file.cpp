@@ -60,27 +60,17 @@ uint64_t drop_torn_tail(const std::string& path, size_t size, bool is_compressed
   return *whole;
 }
 
-// Where a rotated file's number goes: "orders" + ".000001" + ".ndjson.zst".
-size_t number_place(std::string_view name) {
-  if (name.ends_with(".zst")) name.remove_suffix(4);
-  const bool has_ending =
-      name.ends_with(".ndjson") || name.ends_with(".jsonl") || name.ends_with(".json");
-  return has_ending ? name.rfind('.') : name.size();
-}
-
-uint64_t highest_number(const std::filesystem::path& path) {
-  const std::string name = path.filename();
-  const std::string stem = name.substr(0, number_place(name)) + '.';
-  const std::string ending = name.substr(number_place(name));
-  uint64_t highest = 0;
-  for (const auto& entry : std::filesystem::directory_iterator{absolute(path).parent_path()}) {
-    const std::string other = entry.path().filename();
-    if (!other.starts_with(stem) || !other.ends_with(ending)) continue;
-    const std::string number =
-        other.substr(stem.size(), other.size() - stem.size() - ending.size());
-    highest = std::max(highest, parse_integer<uint64_t>(number).value_or(0));
+// "orders.20260105T100000.123457Z.ndjson.zst". A count would start again once the files were
+// taken away, and so overwrite them in an archive.
+std::string rotated_name(std::string_view path, UnixMicros time) {
+  std::string_view stem = path;
+  if (stem.ends_with(".zst")) stem.remove_suffix(4);
+  if (stem.ends_with(".ndjson") || stem.ends_with(".jsonl") || stem.ends_with(".json")) {
+    stem = stem.substr(0, stem.rfind('.'));
   }
-  return highest;
+  std::string stamp = format_time(time | 1);  // A whole second would lack the fraction.
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  return fmt::format("{}.{}{}", stem, stamp, path.substr(stem.size()));
 }
 
 }  // namespace
@@ -128,10 +118,8 @@ void SplitFile::rotate_if_due(UnixMicros now) {
 
 void SplitFile::rotate() {
   sync();
-  last_number_ = std::max(last_number_, highest_number(path_)) + 1;
-  std::string numbered = path_;
-  numbered.insert(number_place(path_), fmt::format(".{:06}", last_number_));
-  if (rename(path_.c_str(), numbered.c_str()) != 0) throw_errno("rename " + path_);
+  const std::string name = rotated_name(path_, now_micros());
+  if (rename(path_.c_str(), name.c_str()) != 0) throw_errno("rename " + path_);
   sync_parent_folder(path_);
   size_ = 0;
   has_unsynced_name_ = true;

@@ -26,7 +26,7 @@ class SplitFile {
 
   void write();
   void sync();
-  // Gives the file its numbered name if it is full, or was last written in an earlier period.
+  // Gives the file its final name if it is full, or was last written in an earlier period.
   void rotate_if_due(UnixMicros now);
 
  private:
@@ -39,7 +39,6 @@ class SplitFile {
   SchemaBook::Told told_;
   uint64_t size_ = 0;
   UnixMicros last_use_ = 0;
-  uint64_t last_number_ = 0;
   bool has_unsynced_lines_ = false;
   bool has_unsynced_name_ = true;
 };
