@@ -32,7 +32,16 @@ std::string_view inflate_value(std::string_view stored, Buffer& inflated) {
   return inflated.view();
 }
 
-// Looks over the document that `out` has from `start` on.
+Remark append_document(Buffer& out, std::string_view bytes, bool marks_doubles,
+                       ValueScratch& scratch) {
+  const size_t start = out.size();
+  BinaryJsonPrinter printer{out, bytes.size(), marks_doubles};
+  printer.print(BinaryJson::of_document(bytes));
+  return finish_json(out, start, printer.is_ascii(), scratch);
+}
+
+}  // namespace
+
 Remark finish_json(Buffer& out, size_t start, bool is_ascii, ValueScratch& scratch) {
   const std::string_view text = out.view().substr(start);
   if (text == "null") return Remark::kJsonNull;
@@ -44,16 +53,6 @@ Remark finish_json(Buffer& out, size_t start, bool is_ascii, ValueScratch& scrat
   Charset::utf8mb4().append_utf8(out, scratch.unconverted);
   return Remark::kUnconverted;
 }
-
-Remark append_document(Buffer& out, std::string_view bytes, bool marks_doubles,
-                       ValueScratch& scratch) {
-  const size_t start = out.size();
-  BinaryJsonPrinter printer{out, bytes.size(), marks_doubles};
-  printer.print(BinaryJson::of_document(bytes));
-  return finish_json(out, start, printer.is_ascii(), scratch);
-}
-
-}  // namespace
 
 ColumnWriter::Form ColumnWriter::form_of(const LoggedColumn& logged, const Column& column) {
   using enum LoggedType;

@@ -26,6 +26,9 @@ struct ValueScratch {
   std::string_view unconverted;  // The bytes behind the last Remark::kUnconverted.
 };
 
+// Looks over the document that `out` has from `start` on, and mends its UTF-8.
+Remark finish_json(Buffer& out, size_t start, bool is_ascii, ValueScratch& scratch);
+
 // Writes the logged values of one column as JSON. All that hangs on its type is decided once.
 class ColumnWriter {
  public:

@@ -1,0 +1,220 @@
+#include "source/snapshot/backlog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "source/live_definitions.h"
+
+namespace binlog {
+namespace {
+
+using Stage = Ledger::Stage;
+
+constexpr std::string_view kResyncPrefix = "resync/";
+constexpr size_t kMostKeysToResend = 200'000;
+
+// MySQL logs CREATE TABLE IF NOT EXISTS even where the table does.
+bool may_have_existed(const Statement& create) {
+  const std::string sql = to_upper(create.sql);
+  return sql.find("EXISTS") < sql.find('(');
+}
+
+JsonValue column_named(const Fields& row, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      row, [&](const Field& field) { return equals_ignoring_case(field.name.text(), name); });
+  return found == row.end() ? JsonValue{} : found->value;
+}
+
+}  // namespace
+
+std::vector<TableName> list_followed(Server& server, const FollowedTables& followed) {
+  std::vector<TableName> names;
+  for (const Server::Database& database : server.databases()) {
+    if (!followed.matches({database.name})) continue;
+    for (const TableName& name : server.tables(database.name)) {
+      if (followed.matches(name)) names.push_back(catalog_name(name, server.dialect()));
+    }
+  }
+  return names;
+}
+
+Backlog::Backlog(const SnapshotOptions& options, FollowedTables followed, State& state)
+    : ledger{state, options.where},
+      resends{state},
+      options_{options},
+      followed_{std::move(followed)},
+      needs_listing_{!options.keys_file} {
+  forget_unfollowed();
+  const State requests = take_entries(state, kResyncPrefix);
+  for (const auto& [entry, version] : requests) {
+    const TablePattern pattern{entry.substr(kResyncPrefix.size())};
+    bool is_idle = true;
+    for (const TableName& name : ledger.names()) {
+      if (!pattern.matches(name.db, name.table)) continue;
+      ledger.set(name, Stage::kWaiting);
+      is_idle = false;
+    }
+    if (is_idle) log_warning("no table copied so far matches the resync of " + pattern.text());
+  }
+  was_resync_requested_ = !requests.empty();
+  drop_entries(requests);
+}
+
+void Backlog::drop_entries(const State& state) {
+  for (const auto& [name, value] : state) dropped_entries_.push_back(name);
+}
+
+bool Backlog::is_followed(const TableName& name) const {
+  return followed_.matches(name) && name != options_.resend_table;
+}
+
+// Its changes are missed from now on, so it needs a copy if it is ever followed again.
+void Backlog::forget_unfollowed() {
+  for (const TableName& name : ledger.names()) {
+    if (!is_followed(name)) forget(name);
+  }
+}
+
+void Backlog::follow(TableFilter by_config) {
+  followed_.by_config = std::move(by_config);
+  forget_unfollowed();
+  needs_listing_ = true;
+}
+
+void Backlog::list_tables(Server& server) {
+  dialect_ = server.dialect();
+  if (!needs_listing_) return;
+  for (const TableName& name : list_followed(server, followed_)) {
+    if (is_followed(name) && ledger.find(name) == nullptr) ledger.set(name, Stage::kNew);
+  }
+  needs_listing_ = false;
+}
+
+Backlog::OpenTable* Backlog::find_open(const TableName& name) {
+  const auto found = open.find(name);
+  return found == open.end() ? nullptr : &found->second;
+}
+
+void Backlog::close(const TableName& name) {
+  std::erase_if(held, [&](const Chunk& chunk) {
+    if (chunk.table() == name && chunk.batch != 0) resends.put_back_taken();
+    return chunk.table() == name;
+  });
+  open.erase(name);
+}
+
+void Backlog::restart(const TableName& name) {
+  close(name);
+  if (!ledger.is_at(name, Stage::kCopying)) return;
+  log_notice(name.text() + " was changed by DDL, so its copy begins anew");
+  ledger.set(name, Stage::kWaiting);
+}
+
+void Backlog::forget(const TableName& name) {
+  close(name);
+  ledger.erase(name);
+}
+
+void Backlog::drop_held() {
+  held.clear();
+  resends.put_back_taken();
+  for (auto& [name, table] : open) {
+    if (!table.has_begun || !ledger.is_at(name, Stage::kCopying)) continue;
+    table.read_to = ledger.find(name)->cursor;
+    table.is_all_read = false;
+  }
+}
+
+bool Backlog::admit_rows(const TableName& logged_name, size_t columns, std::string_view lines) {
+  const bool is_request = logged_name == options_.resend_table;
+  if (!is_request && !has_work()) return true;
+  const TableName name = catalog_name(logged_name, dialect_);
+  OpenTable* const table = find_open(name);
+  if (table != nullptr) ++table->changes;
+
+  const auto parse_first = [&]() -> const Record& {
+    return parser_.parse(lines.substr(0, lines.find('\n')));
+  };
+  // With no key to tell, a row that came now would be there twice after the first copy.
+  const bool is_new =
+      ledger.find(name) != nullptr ? ledger.is_at(name, Stage::kNew) : needs_listing_;
+  if (is_new && !is_request) return parse_first().key.exists();
+
+  if (!is_request && !ledger.is_at(name, Stage::kCopying) && !resends.has_keys_of(name))
+    return true;
+  for (; !lines.empty(); lines.remove_prefix(lines.find('\n') + 1)) {
+    is_request ? see_request(parse_first()) : see_row(name, columns, parse_first());
+  }
+  return !is_request;
+}
+
+void Backlog::see_row(const TableName& name, size_t columns, const Record& change) {
+  if (!change.key.exists()) return;
+  // A row that moves behind the cursor is in no chunk, so its image is all that comes of it.
+  bool is_whole = !change.old_key.exists() || change.after.fields().size() >= columns;
+  for (Chunk& chunk : held) {
+    if (chunk.table() == name && !chunk.rows.apply(change)) is_whole = false;
+  }
+  if (!is_whole) resend(name, change.key.raw());
+}
+
+void Backlog::see_request(const Record& change) {
+  if (change.op == Op::kDelete) return;
+  const Fields row = change.after.fields();
+  const std::string full_name = column_named(row, "FULL_NAME").text();
+  const std::string type = to_upper(column_named(row, "TYPE").text());
+  const JsonValue key = column_named(row, "PK_DATA");
+  const size_t dot = full_name.find('.');
+  const TableName name =
+      catalog_name({full_name.substr(0, dot), full_name.substr(dot + 1)}, dialect_);
+  const char* fault = nullptr;
+  if (!key.is_string()) fault = "it has no PK_DATA";
+  if (type != "I" && type != "U" && type != "D") fault = "its TYPE is not I, U or D";
+  if (dot == std::string::npos || !is_followed(name)) fault = "its FULL_NAME is no followed table";
+  if (fault == nullptr) return resend(name, key.raw(), type == "D");
+  log_warning(fmt::format("{} {} is skipped: {}", options_.resend_table->text(),
+                          excerpt(change.key.raw()), fault));
+}
+
+void Backlog::resend(const TableName& name, std::string_view key, bool deletes) {
+  if (resends.key_count() < kMostKeysToResend) return resends.add(name, std::string{key}, deletes);
+  if (ledger.is_at(name, Stage::kWaiting)) return;
+  log_warning(fmt::format("{} rows wait to be sent again, so all of {} is copied for any more",
+                          kMostKeysToResend, name.text()));
+  close(name);
+  ledger.set(name, Stage::kWaiting);
+}
+
+bool Backlog::admit_ddl(const Statement& statement, const DdlEffect& effect) {
+  const TableName name = catalog_name(effect.name, dialect_);
+  if (effect.kind == DdlKind::kDropDatabase) {
+    for (const TableName& table : ledger.names()) {
+      if (table.db == name.db) forget(table);
+    }
+  } else if (effect.kind == DdlKind::kDrop) {
+    forget(name);
+  } else if (effect.kind == DdlKind::kRename) {
+    const TableName to = catalog_name(effect.to, dialect_);
+    const bool is_whole = ledger.is_at(name, Stage::kDone) && !resends.has_keys_of(name);
+    forget(name);
+    forget(to);
+    if (is_followed(to)) ledger.set(to, is_whole ? Stage::kDone : Stage::kWaiting);
+  } else if (effect.kind == DdlKind::kCreate && !name.table.empty() && is_followed(name)) {
+    restart(name);
+    if (!may_have_existed(statement)) ledger.set(name, Stage::kDone);
+    if (ledger.find(name) == nullptr) ledger.set(name, Stage::kNew);
+  } else {
+    restart(name);
+  }
+  return name != options_.resend_table;
+}
+
+void Backlog::add_changes(StatePatch& patch) {
+  for (std::string& name : std::exchange(dropped_entries_, {})) patch.try_emplace(std::move(name));
+  ledger.add_changes(patch);
+  resends.add_changes(patch);
+}
+
+}  // namespace binlog

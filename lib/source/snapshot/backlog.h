@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "source/change_observer.h"
+#include "source/snapshot/chunk.h"
+#include "source/snapshot/ledger.h"
+#include "source/snapshot/options.h"
+#include "stream/record_parser.h"
+
+namespace binlog {
+
+// All that is yet to be copied, kept true to the changes that the stream passes.
+class Backlog : public ChangeObserver {
+ public:
+  // A table whose definition has been read. DDL closes it.
+  struct OpenTable {
+    std::shared_ptr<const TableReading> reading;
+    bool has_begun = false;  // In this run of the source.
+    Cursor read_to;          // The ledger has what has been written.
+    bool is_all_read = false;
+    size_t chunk_rows = 0;
+    uint64_t estimated_rows = 0;
+    uint64_t changes = 0;  // Events that the stream has passed.
+  };
+
+  // Takes its entries out of `state`, and acts on those of binlog-ckpt resync.
+  Backlog(const SnapshotOptions& options, FollowedTables followed, State& state);
+
+  bool has_work() const {
+    return needs_listing_ || !ledger.unfinished().empty() || !resends.empty();
+  }
+  bool was_resync_requested() const { return was_resync_requested_; }
+  // Has the next mark delete these entries, unless it sets them.
+  void drop_entries(const State& state);
+
+  void follow(TableFilter by_config);
+  // Enters the server's followed tables in the ledger, unless that has been done.
+  void list_tables(Server& server);
+  // Null unless it is open.
+  OpenTable* find_open(const TableName& name);
+  // Closes it, and has a copy that is not done begin anew.
+  void restart(const TableName& name);
+  void forget(const TableName& name);
+  // Has what was read and not written read again.
+  void drop_held();
+
+  bool admit_rows(const TableName& logged_name, size_t columns, std::string_view lines) override;
+  bool admit_ddl(const Statement& statement, const DdlEffect& effect) override;
+  void add_changes(StatePatch& patch) override;
+
+  Ledger ledger;
+  ResendQueue resends;
+  std::map<TableName, OpenTable> open;
+  std::vector<Chunk> held;  // Read, and waiting for the stream.
+
+ private:
+  void forget_unfollowed();
+  void close(const TableName& name);
+  void see_row(const TableName& name, size_t columns, const Record& change);
+  void see_request(const Record& change);
+  void resend(const TableName& name, std::string_view key, bool deletes = false);
+  bool is_followed(const TableName& name) const;
+
+  const SnapshotOptions& options_;
+  FollowedTables followed_;
+  Dialect dialect_;
+  bool needs_listing_;
+  bool was_resync_requested_ = false;
+  std::vector<std::string> dropped_entries_;
+  RecordParser parser_;
+};
+
+// The followed tables that the user can see.
+std::vector<TableName> list_followed(Server& server, const FollowedTables& followed);
+
+}  // namespace binlog

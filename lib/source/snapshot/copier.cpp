@@ -1,0 +1,354 @@
+#include "source/snapshot/copier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/encoding.h"
+#include "base/log.h"
+#include "source/snapshot/visibility.h"
+
+namespace binlog {
+namespace {
+
+constexpr size_t kFirstChunkRows = 1000;
+constexpr size_t kChunkBytes = 4 << 20;
+constexpr uint64_t kRoundsASecond = 10;  // Under a rate limit.
+
+uint64_t estimate_rows(Connection& connection, const TableName& name) {
+  const auto rows =
+      connection.query(fmt::format("SELECT TABLE_ROWS FROM information_schema.TABLES WHERE "
+                                   "TABLE_SCHEMA = {} AND TABLE_NAME = {}",
+                                   connection.quote(name.db), connection.quote(name.table)));
+  return rows.empty() ? 0 : parse_integer<uint64_t>(rows[0].at(0)).value_or(0);
+}
+
+}  // namespace
+
+Copier::Copier(const SnapshotOptions& options, const TailOptions& tail, Backlog& backlog,
+               Sessions& sessions, Tailer& tailer, LineWriter& out)
+    : options_{options},
+      tail_{tail},
+      backlog_{backlog},
+      sessions_{sessions},
+      tailer_{tailer},
+      out_{out},
+      most_rows_{options.chunk_rows},
+      progress_{options.shows_progress} {
+  if (options.rows_per_second == 0) return;
+  most_rows_ = std::clamp<size_t>(options.rows_per_second / kRoundsASecond / options.jobs, 1,
+                                  options.chunk_rows);
+}
+
+void Copier::run() {
+  while (!attempt([&] { backlog_.list_tables(sessions_.control()); }) || !catch_up()) {
+  }
+  while (true) {
+    while (backlog_.has_work()) {
+      if (stop_requested()) throw Interrupted{};
+      round();
+    }
+    progress_.finish();
+    if (!options_.follows || options_.ends_when_copied) return;
+    sessions_.close();
+    spare_rows_.clear();
+    backlog_.open.clear();
+    while (!backlog_.has_work()) {
+      if (stop_requested()) return;
+      tailer_.step();
+    }
+  }
+}
+
+void Copier::round() {
+  bool has_opened = false;
+  if (!attempt([&] { has_opened = open_tables(); })) return;
+  // A definition holds for the stream only once that has reached the moment it was read.
+  if (has_opened && !catch_up()) return;
+
+  const auto& unfinished = backlog_.ledger.unfinished();
+  if (!unfinished.empty() && backlog_.held.empty()) {
+    const TableName first = *unfinished.begin();
+    const OpenTable* table = backlog_.find_open(first);
+    if (table != nullptr && !table->reading->is_ordered()) return copy_in_one_pass(first);
+  }
+  const bool has_read = attempt([&] {
+    std::vector<Chunk> chunks;
+    plan_batch(chunks);
+    for (const TableName& name : unfinished) {
+      OpenTable* table = backlog_.find_open(name);
+      if (table == nullptr || !table->reading->is_ordered()) break;
+      plan_ranges(name, *table, chunks);
+    }
+    read(std::move(chunks));
+  });
+  if (!has_read || !catch_up()) return;
+  failing_since_.reset();
+  tailer_.mark_if_due();
+  if (backlog_.has_work()) pass_time_until(next_round_);
+}
+
+bool Copier::attempt(const std::function<void()>& work) {
+  std::optional<TransientError> failure;
+  try {
+    sessions_.expect(tailer_.position().server);
+    work();
+    return true;
+  } catch (const TransientError& error) {
+    failure = error;
+  } catch (const ServerError& error) {
+    if (!gave_way(error)) throw;
+    failure.emplace(error.what(), "another session keeps the table locked");
+  }
+  sessions_.close();
+  backlog_.drop_held();
+  if (!failing_since_) {
+    failing_since_ = Clock::now();
+    backoff_.reset();
+  }
+  if (Clock::now() - *failing_since_ >= tail_.reconnect_for) throw TransientError{*failure};
+  const Duration pause = backoff_.next();
+  log_warning(fmt::format("{}; trying again in {}", failure->what(), format_duration(pause)));
+  pass_time_until(Clock::now() + pause);
+  return false;
+}
+
+bool Copier::catch_up() {
+  if (!options_.follows) return true;
+  FilePosition end;
+  return attempt([&] { end = sessions_.control().log_end(); }) && step_to(end);
+}
+
+bool Copier::step_to(const FilePosition& end) {
+  const Position& position = tailer_.position();
+  const std::string server = position.server;
+  while (position.server == server && (!position.file || *position.file < end)) {
+    if (stop_requested()) throw Interrupted{};
+    tailer_.step();
+  }
+  if (position.server == server) return true;
+  backlog_.drop_held();
+  return false;
+}
+
+void Copier::pass_time_until(Clock::time_point due) {
+  while (Clock::now() < due) {
+    out_.flush();
+    if (stop_requested()) throw Interrupted{};
+    options_.follows ? tailer_.step() : pause_for(time_until(due));
+  }
+}
+
+void Copier::await_visibility() {
+  const Position& position = tailer_.position();
+  if (position == visible_ || !position.file) return;
+  out_.flush();
+  wait_until_visible(sessions_.control(), position);
+  visible_ = position;
+}
+
+bool Copier::open_tables() {
+  backlog_.list_tables(sessions_.control());
+  std::vector<TableName> wanted;
+  if (const auto* batch = backlog_.resends.next()) wanted.push_back(batch->table);
+  size_t left = options_.jobs;
+  for (const TableName& name : backlog_.ledger.unfinished()) {
+    const OpenTable* table = backlog_.find_open(name);
+    if (table != nullptr && table->is_all_read) continue;
+    wanted.push_back(name);
+    if (--left == 0) break;
+  }
+  bool has_opened = false;
+  for (const TableName& name : wanted) {
+    if (backlog_.find_open(name) == nullptr) has_opened |= open_table(name);
+  }
+  return has_opened;
+}
+
+bool Copier::open_table(const TableName& name) {
+  Server& server = sessions_.control();
+  OpenTable table{.chunk_rows = std::min(kFirstChunkRows, most_rows_)};
+  try {
+    table.reading = TableReading::open(server, name);
+  } catch (const ServerError&) {
+    if (server.definition(name)) throw;
+  }
+  if (!table.reading || table.reading->table().is_sequence) {
+    backlog_.forget(name);
+    if (const auto* batch = backlog_.resends.next(); batch != nullptr && batch->table == name) {
+      log_warning(
+          fmt::format("rows of {} are not sent again: there is no such table", name.text()));
+      backlog_.resends.finish(backlog_.resends.take());
+    }
+    return false;
+  }
+  if (backlog_.ledger.is_at(name, Ledger::Stage::kCopying)) {
+    const Ledger::Entry& entry = *backlog_.ledger.find(name);
+    if (entry.shape == digest_of(table.reading->shape()) && table.reading->is_ordered()) {
+      table.read_to = entry.cursor;
+    } else {
+      backlog_.ledger.set(name, Ledger::Stage::kWaiting);
+    }
+  }
+  if (progress_.is_shown()) table.estimated_rows = estimate_rows(server.connection(), name);
+  backlog_.open[name] = std::move(table);
+  return true;
+}
+
+bool Copier::has_changed(const TableName& name) {
+  const OpenTable* table = backlog_.find_open(name);
+  if (table == nullptr) return true;
+  if (read_definition(sessions_.control(), name) == table->reading->table()) return false;
+  backlog_.restart(name);
+  return true;
+}
+
+Chunk Copier::new_chunk(const OpenTable& table) {
+  Chunk chunk{table.reading};
+  if (spare_rows_.empty()) return chunk;
+  chunk.rows = std::move(spare_rows_.back());
+  spare_rows_.pop_back();
+  return chunk;
+}
+
+void Copier::plan_ranges(const TableName& name, OpenTable& table, std::vector<Chunk>& chunks) {
+  const auto ranges = [&] { return std::ranges::count(chunks, uint64_t{0}, &Chunk::batch); };
+  // A bound lets the next job begin there, and keeps a rare condition from scanning far.
+  const bool needs_bounds = options_.jobs > 1 || !options_.where.empty();
+  for (Cursor from = table.read_to; !table.is_all_read && std::cmp_less(ranges(), options_.jobs);) {
+    Chunk& chunk = chunks.emplace_back(new_chunk(table));
+    chunk.from = from;
+    chunk.limit = table.chunk_rows;
+    if (!needs_bounds) return;
+    try {
+      const auto bound = sessions_.reader(0).query(table.reading->select_bound(from, chunk.limit));
+      if (bound.empty()) return;
+      chunk.to = from = bound[0];
+    } catch (const ServerError& error) {
+      // Reading the chunk fails likewise, and finds out why.
+      if (gave_way(error)) throw TransientError{name.text() + ": " + error.what()};
+      return;
+    }
+  }
+}
+
+void Copier::plan_batch(std::vector<Chunk>& chunks) {
+  const ResendQueue::Batch* batch = backlog_.resends.next();
+  const OpenTable* table = batch != nullptr ? backlog_.find_open(batch->table) : nullptr;
+  if (table == nullptr) return;
+  Chunk chunk = new_chunk(*table);
+  chunk.batch = backlog_.resends.take();
+  chunk.deletes = batch->deletes;
+  for (const std::string& key : batch->keys) {
+    try {
+      chunk.keys.push_back(table->reading->read_key(JsonValue{key}, tail_.values));
+    } catch (const Error& error) {
+      log_warning(
+          fmt::format("a row of {} is not sent again: {}", batch->table.text(), error.what()));
+    }
+  }
+  if (chunk.keys.empty()) return backlog_.resends.finish(chunk.batch);
+  chunks.push_back(std::move(chunk));
+}
+
+void Copier::read(std::vector<Chunk> chunks) {
+  if (!chunks.empty()) await_visibility();
+  std::vector<std::future<void>> reads;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    reads.push_back(std::async(std::launch::async, [&, i] {
+      chunks[i].read(sessions_, i, options_.where, tail_.values);
+    }));
+  }
+  write_held();
+  // Now, since a row that the stream inserts after the reading belongs to the copy.
+  for (const Chunk& chunk : chunks) {
+    if (chunk.batch == 0) write_begin(chunk.table(), backlog_.open.at(chunk.table()));
+  }
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    const TableName name = chunks[i].table();
+    try {
+      reads[i].get();
+    } catch (const ServerError& error) {
+      if (gave_way(error)) throw;
+      const auto fresh = TableReading::open(sessions_.control(), name);
+      if (fresh && *fresh == *chunks[i].reading) throw error.at("cannot read " + name.text());
+      backlog_.restart(name);
+    }
+    hold(std::move(chunks[i]));
+  }
+  std::set<TableName> names;
+  for (const Chunk& chunk : backlog_.held) names.insert(chunk.table());
+  for (const TableName& name : names) has_changed(name);
+}
+
+void Copier::hold(Chunk chunk) {
+  OpenTable* table = backlog_.find_open(chunk.table());
+  if (table == nullptr) {
+    if (chunk.batch != 0) backlog_.resends.put_back_taken();
+    return;
+  }
+  if (chunk.batch == 0) {
+    if (chunk.from != table->read_to) return;  // The one before it was cut short.
+    table->read_to = chunk.to;
+    table->is_all_read = chunk.ends_table;
+    const size_t row_bytes = chunk.rows.bytes() / std::max<size_t>(chunk.rows.count(), 1);
+    table->chunk_rows = std::clamp<size_t>(kChunkBytes / (row_bytes + 1), 1, most_rows_);
+  }
+  backlog_.held.push_back(std::move(chunk));
+}
+
+void Copier::write_held() {
+  for (Chunk& chunk : std::exchange(backlog_.held, {})) {
+    const TableName& name = chunk.table();
+    tailer_.describe(chunk.reading->table());
+    if (chunk.batch == 0) {
+      const size_t rows = chunk.rows.write(name, out_);
+      backlog_.ledger.advance(name, std::move(chunk.to), rows);
+      count_written(name, rows);
+      if (chunk.ends_table) write_end(name);
+    } else {
+      const std::string id = random_hex(8);
+      const CopyBounds bounds{name, id, true};
+      if (!tail_.bare) bounds.append_begin(out_.buffer(), false);
+      const size_t rows = chunk.rows.write(name, out_);
+      if (!tail_.bare) bounds.append_end(out_.buffer(), rows);
+      backlog_.resends.finish(chunk.batch);
+      count_written(name, chunk.keys.size());
+    }
+    chunk.rows.clear();
+    spare_rows_.push_back(std::move(chunk.rows));
+  }
+  out_.flush();
+}
+
+void Copier::write_begin(const TableName& name, OpenTable& table) {
+  if (std::exchange(table.has_begun, true)) return;
+  const bool is_resumed = backlog_.ledger.is_at(name, Ledger::Stage::kCopying);
+  if (!is_resumed) backlog_.ledger.begin(name, table.reading->shape());
+  tailer_.describe(table.reading->table());
+  const CopyBounds bounds{name, backlog_.ledger.find(name)->copy, !options_.where.empty()};
+  if (!tail_.bare) bounds.append_begin(out_.buffer(), is_resumed);
+}
+
+void Copier::write_end(const TableName& name) {
+  const Ledger::Entry& entry = *backlog_.ledger.find(name);
+  const CopyBounds bounds{name, entry.copy, !options_.where.empty()};
+  if (!tail_.bare) bounds.append_end(out_.buffer(), entry.rows);
+  backlog_.ledger.set(name, Ledger::Stage::kDone);
+  if (!backlog_.resends.has_keys_of(name)) backlog_.open.erase(name);
+}
+
+void Copier::count_written(const TableName& name, uint64_t rows) {
+  if (options_.rows_per_second != 0) {
+    const Clock::time_point earliest = Clock::now() - Duration{1000} / kRoundsASecond;
+    const std::chrono::microseconds cost{rows * kMicrosPerSecond / options_.rows_per_second};
+    next_round_ = std::max(next_round_, earliest) + cost;
+  }
+  if (!backlog_.ledger.is_at(name, Ledger::Stage::kCopying)) return;
+  progress_.count(rows);
+  progress_.draw(name, backlog_.ledger.find(name)->rows, backlog_.open.at(name).estimated_rows,
+                 backlog_.ledger.unfinished().size() - 1);
+}
+
+}  // namespace binlog

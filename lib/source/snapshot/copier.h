@@ -1,0 +1,71 @@
+#pragma once
+
+#include "base/backoff.h"
+#include "source/snapshot/backlog.h"
+#include "source/snapshot/progress_bar.h"
+#include "source/tailer.h"
+
+namespace binlog {
+
+// Works off a backlog in rounds, between the steps of a tailer. With the stream at rest, a round
+// waits until all that it has passed is visible, and reads its chunks. They are held while the
+// stream goes on to the end of the log, and written while the next round reads.
+class Copier {
+ public:
+  Copier(const SnapshotOptions& options, const TailOptions& tail, Backlog& backlog,
+         Sessions& sessions, Tailer& tailer, LineWriter& out);
+
+  // Until the backlog is done, or for ever if the options say so. Throws Interrupted.
+  void run();
+
+ private:
+  using OpenTable = Backlog::OpenTable;
+
+  void round();
+  // Runs work that uses the sessions and never steps. False if it failed in a way that may pass:
+  // then nothing is held any longer, and a pause has been made.
+  bool attempt(const std::function<void()>& work);
+  bool catch_up();
+  // False if the stream has moved to another server.
+  bool step_to(const FilePosition& end);
+  void pass_time_until(Clock::time_point due);
+  void await_visibility();
+
+  // True if it has opened any.
+  bool open_tables();
+  bool open_table(const TableName& name);
+  // Closes the table if its definition is no longer the server's.
+  bool has_changed(const TableName& name);
+  void plan_ranges(const TableName& name, OpenTable& table, std::vector<Chunk>& chunks);
+  void plan_batch(std::vector<Chunk>& chunks);
+  Chunk new_chunk(const OpenTable& table);
+  void read(std::vector<Chunk> chunks);
+  void hold(Chunk chunk);
+
+  void write_held();
+  void write_begin(const TableName& name, OpenTable& table);
+  void write_end(const TableName& name);
+  void count_written(const TableName& name, uint64_t rows);
+
+  // These are in single_pass.cpp.
+  void copy_in_one_pass(const TableName& name);
+  bool open_snapshot(const TableName& name, bool settles_for_less);
+  void stream_table(const TableName& name, OpenTable& table);
+
+  const SnapshotOptions& options_;
+  const TailOptions& tail_;
+  Backlog& backlog_;
+  Sessions& sessions_;
+  Tailer& tailer_;
+  LineWriter& out_;
+
+  size_t most_rows_;
+  std::vector<HeldRows> spare_rows_;
+  std::optional<Position> visible_;
+  Clock::time_point next_round_;  // By the rate limit.
+  Backoff backoff_{Duration{100}, Duration{5000}};
+  std::optional<Clock::time_point> failing_since_;
+  ProgressBar progress_;
+};
+
+}  // namespace binlog

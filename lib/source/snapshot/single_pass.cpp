@@ -1,0 +1,88 @@
+// The copy of a table that no index gives in order: one statement, with the stream at rest.
+#include "base/log.h"
+#include "source/snapshot/copier.h"
+#include "source/snapshot/visibility.h"
+
+namespace binlog {
+
+void Copier::copy_in_one_pass(const TableName& name) {
+  constexpr int kMostTries = 50;
+  for (int tries = 1; !open_snapshot(name, tries == kMostTries); ++tries) {
+    if (backlog_.find_open(name) == nullptr || failing_since_) return sessions_.close_reader(0);
+  }
+  if (attempt([&] { stream_table(name, backlog_.open.at(name)); })) failing_since_.reset();
+}
+
+// Without a key, a row that is in both the copy and the stream is there twice. So the stream goes
+// to the very point that the snapshot shows. MariaDB names it; with MySQL any point will do that
+// no change to the table parts from it.
+bool Copier::open_snapshot(const TableName& name, bool settles_for_less) {
+  FilePosition point;
+  bool is_exact = false;
+  const bool is_open = attempt([&] {
+    await_visibility();
+    Connection& connection = sessions_.reader(0);
+    connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    is_exact = connection.dialect().mariadb;
+    if (options_.follows) {
+      point = is_exact ? snapshot_position(connection) : sessions_.control().log_end();
+    }
+    try {
+      connection.execute("SELECT 1 FROM " + name.quoted() + " LIMIT 0");  // Keeps DDL out.
+    } catch (const ServerError& error) {
+      if (gave_way(error) || !has_changed(name)) throw;
+    }
+    has_changed(name);
+  });
+  if (!is_open || backlog_.find_open(name) == nullptr) return false;
+  failing_since_.reset();
+  if (!options_.follows) return true;
+  const bool has_key = !backlog_.open.at(name).reading->table().key.empty();
+  if (settles_for_less) {
+    if (has_key) return true;
+    log_warning(name.text() +
+                    " has no key and never stops changing: the rows of the next moment "
+                    "may come both in its copy and as changes",
+                "give the table a primary key");
+    return true;
+  }
+  backlog_.open.at(name).changes = 0;
+  const bool is_reached = step_to(point);
+  const OpenTable* table = backlog_.find_open(name);
+  return is_reached && table != nullptr && (is_exact || table->changes == 0);
+}
+
+void Copier::stream_table(const TableName& name, OpenTable& table) {
+  const std::shared_ptr<const TableReading> reading = table.reading;
+  SnapshotLineWriter writer{*reading, tail_.values};
+  Connection& connection = sessions_.reader(0);
+  uint64_t rows = 0;
+  const auto account = [&] {
+    backlog_.ledger.advance(name, {}, rows);
+    count_written(name, std::exchange(rows, 0));
+  };
+  try {
+    connection.stream(reading->select_all(options_.where), [&](Connection::RowView row) {
+      write_begin(name, table);
+      writer.append(out_.buffer(), row);
+      out_.flush_if_full();
+      if (++rows < table.chunk_rows) return;
+      account();
+      tailer_.mark_if_due();
+      if (!pause_for(time_until(next_round_))) throw Interrupted{};
+    });
+    connection.execute("COMMIT");
+  } catch (const TransientError& error) {
+    if (!table.has_begun) throw;
+    throw Error{error.what(), "a table without a key cannot be resumed: start again"}.at(
+        "the copy of " + name.text() + " broke off");
+  } catch (const ServerError& error) {
+    if (gave_way(error) && !table.has_begun) throw;
+    throw error.at("cannot read " + name.text());
+  }
+  write_begin(name, table);
+  account();
+  write_end(name);
+}
+
+}  // namespace binlog

@@ -1,0 +1,136 @@
+#include "source/snapshot/snapshot.h"
+
+#include <fmt/core.h>
+
+#include <typeinfo>
+
+#include "base/log.h"
+#include "source/snapshot/copier.h"
+#include "source/snapshot/key_list.h"
+
+namespace binlog {
+namespace {
+
+// For a copy that needs no log, or cannot have one.
+class StillFeed : public Feed {
+ public:
+  explicit StillFeed(Position position) { position_ = std::move(position); }
+  Transaction* next() override { return nullptr; }
+  void pass(const Transaction& /*transaction*/) override {}
+};
+
+// Whether the server's log has the changes that its tables undergo.
+bool logs_its_changes(Server& server) {
+  if (server.variable("log_bin") == "0") return false;
+  std::string logs_replicated = server.variable("log_replica_updates");
+  if (logs_replicated.empty()) logs_replicated = server.variable("log_slave_updates");
+  if (logs_replicated != "0") return true;
+  const char* sql =
+      server.dialect().mariadb ? "SHOW STATUS LIKE 'Slaves_running'" : "SHOW SLAVE STATUS";
+  if (server.dialect().version >= 80022 && !server.dialect().mariadb) sql = "SHOW REPLICA STATUS";
+  const auto rows = server.connection().query(sql);
+  return server.dialect().mariadb ? rows.at(0).at(1) == "0" : rows.empty();
+}
+
+// Null if the server's log is to be read.
+std::unique_ptr<Feed> choose_still_feed(const SnapshotOptions& options, const TailOptions& tail,
+                                        const std::optional<ResumeState>& resume, Server& server) {
+  Position position{server.identity()};
+  if (options.keys_file || (tail.bare && !options.follows && !resume)) {
+    return std::make_unique<StillFeed>(position);
+  }
+  if (logs_its_changes(server)) return nullptr;
+  if (options.follows) {
+    log_warning(server.address() + " does not log all its changes, so they cannot be followed",
+                "a replica needs log_bin and log_slave_updates");
+    return nullptr;
+  }
+  // What a replica has applied is a position on its source.
+  const std::string applied =
+      server.variable(server.dialect().mariadb ? "gtid_slave_pos" : "gtid_executed");
+  if (resume && resume->position.is_set()) {
+    position = resume->position;
+  } else if (!applied.empty() && server.has_gtids()) {
+    position.gtids = GtidSet::parse(applied);
+  } else {
+    log_warning(server.address() + " does not log its changes, so the marks have no position",
+                "for binlog-tail to go on from the copy, read from a server with log_bin and, on a "
+                "replica, log_slave_updates");
+  }
+  return std::make_unique<StillFeed>(position);
+}
+
+// After `loss`, the stored position can be given up only if no table depends on it.
+void give_up_position(const Error& loss, Backlog& backlog, ResumeState& resume) {
+  std::vector<std::string> uncovered;
+  for (const TableName& name : backlog.ledger.names()) {
+    if (!backlog.ledger.is_at(name, Ledger::Stage::kWaiting)) uncovered.push_back(name.text());
+  }
+  if (!uncovered.empty()) {
+    throw Error{loss.what(), "to go on from the present, the resync must also cover " +
+                                 excerpt(join(uncovered, ", "), 400)};
+  }
+  backlog.drop_entries(std::exchange(resume.state, {}));
+  resume.position = {};
+}
+
+}  // namespace
+
+void run_snapshot(const SnapshotOptions& options, TailOptions tail,
+                  const std::optional<ResumeState>& checkpoint, LineWriter& out) {
+  if (checkpoint && options.keys_file) throw UsageError{"--keys cannot be used with a checkpoint"};
+  std::optional<ResumeState> resume = checkpoint;
+  State no_state;
+  Backlog backlog{options, tail.tables, resume ? resume->state : no_state};
+  tail.observer = &backlog;
+  tail.tables.also = options.resend_table;
+  if (tail.reload_tables) {
+    tail.reload_tables = [&backlog, reload = tail.reload_tables] {
+      std::optional<TableFilter> tables = reload();
+      if (tables) backlog.follow(*tables);
+      return tables;
+    };
+  }
+  // While it follows, the copy can end a pause only when the server speaks.
+  if (options.rows_per_second != 0) tail.heartbeat = std::min(tail.heartbeat, Duration{50});
+
+  Sessions sessions{tail.connection, options.jobs + 1};
+  std::unique_ptr<Feed> still = choose_still_feed(options, tail, resume, sessions.control());
+  if (still && list_followed(sessions.control(), tail.tables).empty()) {
+    log_warning("no table of " + tail.connection.address() + " matches",
+                "letter case counts, and the user needs SELECT on a table to see it");
+  }
+  std::optional<KeyList> keys;
+  if (options.keys_file) {
+    keys.emplace(*options.keys_file, list_followed(sessions.control(), tail.tables), sessions);
+  }
+
+  std::optional<Tailer> tailer;
+  try {
+    tailer.emplace(tail, resume, out, std::move(still));
+  } catch (const Error& error) {
+    const bool is_of_position =
+        typeid(error) == typeid(Error) || typeid(error) == typeid(ServerError);
+    if (!is_of_position || !backlog.was_resync_requested()) throw;
+    give_up_position(error, backlog, *resume);
+    tailer.emplace(tail, resume, out);
+    log_warning(
+        fmt::format("{}; going on from the present, with a new copy of every table", error.what()),
+        "rows that were deleted meanwhile stay in a destination that does not --sweep");
+  }
+
+  bool is_complete = false;
+  tailer->run([&] {
+    Copier copier{options, tail, backlog, sessions, *tailer, out};
+    for (bool has_more = true; has_more;) {
+      has_more = keys && keys->read_into(backlog.resends);
+      copier.run();
+    }
+    is_complete = true;
+  });
+  if (!is_complete && !options.follows && !resume) {
+    throw TransientError{"stopped before the copy was complete"};
+  }
+}
+
+}  // namespace binlog

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "source/snapshot/options.h"
+#include "source/tail_options.h"
+#include "stream/line_writer.h"
+#include "stream/mark.h"
+
+namespace binlog {
+
+// Writes the stream of binlog-snapshot from its first mark to its last. `checkpoint` is empty if
+// there is none.
+void run_snapshot(const SnapshotOptions& options, TailOptions tail,
+                  const std::optional<ResumeState>& checkpoint, LineWriter& out);
+
+}  // namespace binlog
