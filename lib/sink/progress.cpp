@@ -46,12 +46,17 @@ void Progress::advance(const Record& record) {
   ++lines_since_mark_;
   last_line_ = Line::kUnlogged;
   if (record.op == Op::kSnapshot || !(is_row(record.op) || record.op == Op::kDdl)) return;
-  const std::string_view pos = unquoted(record["pos"]);
-  const std::string_view gtid = unquoted(record["gtid"]);
+  std::string_view pos;
+  std::string_view gtid;
+  uint64_t seq = 0;
+  for (const auto& [name, value] : record.fields) {
+    if (name.raw() == R"("pos")") pos = unquoted(value);
+    if (name.raw() == R"("gtid")") gtid = unquoted(value);
+    if (name.raw() == R"("seq")") seq = value.integer<uint64_t>().value_or(0);
+  }
   if (pos.empty() && gtid.empty()) return;
 
   last_line_ = Line::kLogged;
-  const uint64_t seq = record["seq"].integer<uint64_t>().value_or(0);
   if (!is_in_transaction_ || pos != pos_ || gtid != gtid_) {
     begin_transaction(pos, gtid);
   } else {

@@ -63,13 +63,29 @@ assert_replica_has_all() {
   assert_replica_has_all
 }
 
-# Two masters, A and B, with all slots on A.
+@test "sentinels and their master have separate logins" {
+  start_redis
+  redis ACL SETUSER app on '>one' '~*' +set +role +wait +select
+  master=$REDIS_PORT
+  start_sentinel "$master"
+  redis ACL SETUSER default '>two'
+  export BINLOG_SINK=redis+sentinel://app:one@127.0.0.1:$REDIS_PORT/main/2
+  insert 1 a >in
+  assert_fails 1 NOAUTH BINLOG_SENTINEL_PASSWORD -- binlog-sink-redis in
+  BINLOG_SENTINEL_PASSWORD=two binlog-sink-redis in
+  assert_equal "$(REDIS_PORT=$master redis -n 2 GET shop:pets:1)" "$(pet 1 a)"
+  assert_fails 1 'No such master' -- \
+    binlog-sink-redis in --to "${BINLOG_SINK/main/other}?sentinel_password=two"
+}
+
+# Two masters, A and B, with all slots on A. B is current.
 start_cluster() {
   local bus
   for node in A B; do
     bus=$(free_port)
     start_redis --cluster-enabled yes --cluster-port "$bus" --appendonly no
     printf -v "PORT_$node" %s "$REDIS_PORT"
+    [[ $node == B ]] || MASTER_DIR=$REDIS_DIR
   done
   on A CLUSTER ADDSLOTSRANGE 0 16383
   on A CLUSTER MEET 127.0.0.1 "$REDIS_PORT" "$bus"
@@ -139,4 +155,21 @@ end_move() {
   jq -c '.after // empty' copy | uniq >rows && assert_structures_hold rows 3000
   ddl truncate | binlog-sink-redis --rules rules.yml --exclusive
   assert_equal "$({ REDIS_PORT=$PORT_A redis_keys && redis_keys; } | grep -v '^{pets}')" log
+}
+
+@test "a cluster loses nothing when a master is killed under load" {
+  start_cluster
+  REPLICA_DIR=$REDIS_DIR
+  redis CLUSTER REPLICATE "$(on A CLUSTER MYID)"
+  # A master names a replica only once that has had a write.
+  wait_until eval 'on A INFO replication | grep state=online && on A SET any thing &&
+    on A CLUSTER SLOTS | grep -x "$PORT_B"'
+  workload 3000
+  start_sink binlog-sink-redis --rules rules.yml --batch-size 4k --to "redis+cluster://127.0.0.1:$PORT_A"
+  feed <stream.ndjson &
+  wait_until has_passed_mark 5
+  use_redis "$MASTER_DIR" && stop_redis KILL
+  on B CLUSTER FAILOVER TAKEOVER
+  wait $!
+  assert_replica_has_all
 }

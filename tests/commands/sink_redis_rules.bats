@@ -136,6 +136,14 @@ items() { redis LRANGE "${1:-list}" 0 -1 | paste -sd' '; }
   assert_contains "$(<heard)" '{"action":"update","timestamp":0,"raw":{"name":"a"},"date":{"name":"b"}}'
 }
 
+@test "the grants that the manual lists are enough for a list" {
+  redis ACL SETUSER app on '>x' '~list' '~binlog-sink:*' +@transaction +@hash +type \
+    +@list +eval +expire +scan +unlink
+  { mark 0 && schema && begin_copy c && snapshot 1 a && end_copy c && AT=100 update 1 a 1 b &&
+    last_mark 1; } | sink --to "redis://app:x@127.0.0.1:$REDIS_PORT"
+  assert_equal "$(items)" b
+}
+
 @test "a table with no rule is warned of, and a rule that does not fit stops the sink" {
   TABLE=cats insert 1 a >in
   assert_fails 0 'no rule names shop.cats' -- sink in

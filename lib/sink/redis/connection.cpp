@@ -129,7 +129,7 @@ void RedisConnection::fail(Reply error) const {
     throw SetupError{cause, known.hint};
   }
   throw SetupError{cause,
-                   "check that the URL names Redis 6 or later, and says if it is a sentinel"};
+                   "check that the URL names Redis 6.2 or later, and says if it is a sentinel"};
 }
 
 }  // namespace binlog

@@ -114,7 +114,7 @@ class TemplateLayout : public RedisLayout {
       if (record.op == Op::kUpdate) require_columns_of_before(record);
       return record.after.raw();
     }
-    record.after.read_fields(fields_);
+    record.read_columns(record.after, fields_);
     if (fields_.size() >= schema->columns.size()) return record.after.raw();
     merged_.clear();
     JsonObject row{merged_};
@@ -129,7 +129,7 @@ class TemplateLayout : public RedisLayout {
 
   // With no schema line, this is the only sign of a partial image.
   void require_columns_of_before(const Record& record) {
-    record.after.read_fields(fields_);
+    record.read_columns(record.after, fields_);
     for (const Field& field : record.before.fields()) {
       const std::string name = field.name.text();
       if (!find_field(fields_, name).exists()) refuse_partial_row(record, name);

@@ -16,6 +16,18 @@ bool has_flag(Reply instance, std::string_view flag) {
   return instance.field("flags").find(flag) != std::string_view::npos;
 }
 
+// A node that does not know its own address gives an empty host.
+Endpoint completed(Endpoint endpoint, const Endpoint& informant) {
+  if (endpoint.host.empty()) endpoint.host = informant.host;
+  return endpoint;
+}
+
+// From the reply to CLUSTER SLOTS.
+Endpoint node_endpoint(Reply node, const Endpoint& informant) {
+  return completed({std::string{node[0].text()}, static_cast<uint16_t>(node[1].integer())},
+                   informant);
+}
+
 // From the reply to ROLE.
 size_t replicas_in_step(Reply role, const Endpoint& server) {
   if (role[0].text() == "master") return role[2].size();
@@ -29,16 +41,10 @@ RedisTopology::RedisTopology(RedisAddress& address, ReplicaQuorum quorum)
     : address_{address}, quorum_{quorum}, owners_(Slots{address.is_cluster()}.count()) {
   if (address.is_cluster()) {
     ask_any_endpoint([&](const Endpoint& endpoint) { ask_cluster(endpoint); });
-    // The nodes that the user named may all be gone by the next time.
-    for (const Master& master : masters_) {
-      if (std::ranges::count(address.endpoints, master.endpoint) == 0) {
-        address.endpoints.push_back(master.endpoint);
-      }
-    }
   } else if (address.mode == RedisAddress::Mode::kSentinel) {
     ask_any_endpoint([&](const Endpoint& endpoint) { ask_sentinel(endpoint); });
   } else {
-    owners_[0] = &master_at(address.endpoints[0], {});
+    owners_[0] = &master_at(address.endpoints[0]);
     connection(*owners_[0]);
   }
 }
@@ -49,7 +55,7 @@ void RedisTopology::ask_any_endpoint(Ask ask) {
   for (size_t left = endpoints.size();;) {
     // Each attempt starts with another, in case this one is cut off and has an outdated view.
     const Endpoint endpoint = endpoints.front();
-    std::ranges::rotate(endpoints, endpoints.begin() + 1);
+    std::rotate(endpoints.begin(), endpoints.begin() + 1, endpoints.end());
     try {
       return ask(endpoint);
     } catch (const TransientError&) {
@@ -62,7 +68,7 @@ void RedisTopology::ask_any_endpoint(Ask ask) {
 
 void RedisTopology::ask_sentinel(const Endpoint& endpoint) {
   sentinel_.emplace(endpoint, address_.sentinel_login, address_);
-  Master& master = master_at(master_by_sentinel(), endpoint);
+  Master& master = master_at(master_by_sentinel());
   owners_[0] = &master;
   // A master that has just been deposed has lost its replicas, so its own count will not do.
   const Reply replicas = sentinel_->call({"SENTINEL", "REPLICAS", address_.master_name});
@@ -87,17 +93,18 @@ void RedisTopology::ask_cluster(const Endpoint& endpoint) {
   RedisConnection seed{endpoint, address_.login, address_};
   const Reply ranges = seed.call({"CLUSTER", "SLOTS"});
   for (size_t i = 0; i < ranges.size(); ++i) {
-    const Reply node = ranges[i][2];
-    Master& master = master_at(
-        {std::string{node[0].text()}, static_cast<uint16_t>(node[1].integer())}, endpoint);
+    // The nodes that the user named may all be gone by the next time, and so may the masters.
+    for (size_t node = 2; node < ranges[i].size(); ++node) {
+      const Endpoint known = node_endpoint(ranges[i][node], endpoint);
+      if (std::ranges::count(address_.endpoints, known) == 0) address_.endpoints.push_back(known);
+    }
+    Master& master = master_at(node_endpoint(ranges[i][2], endpoint));
     const auto last = std::min<size_t>(ranges[i][1].integer(), kSlotCount - 1);
     for (size_t slot = ranges[i][0].integer(); slot <= last; ++slot) owners_[slot] = &master;
   }
 }
 
-// A node that does not know its own address gives an empty host.
-RedisTopology::Master& RedisTopology::master_at(Endpoint endpoint, const Endpoint& informant) {
-  if (endpoint.host.empty()) endpoint.host = informant.host;
+RedisTopology::Master& RedisTopology::master_at(Endpoint endpoint) {
   const auto found = std::ranges::find(masters_, endpoint, &Master::endpoint);
   return found != masters_.end() ? *found : masters_.emplace_back(Master{std::move(endpoint)});
 }
@@ -122,7 +129,7 @@ RedisTopology::Master& RedisTopology::follow(Reply redirection, const Master& fr
   const std::vector<std::string_view> words = split(redirection.text(), ' ');
   const size_t slot = parse_integer<size_t>(words.size() == 3 ? words[1] : "").value_or(kSlotCount);
   if (slot >= kSlotCount) from.connection->fail(redirection);
-  Master& target = master_at(Endpoint::parse(words[2]), from.endpoint);
+  Master& target = master_at(completed(Endpoint::parse(words[2]), from.endpoint));
   if (words[0] == "MOVED") owners_[slot] = &target;
   return target;
 }

@@ -40,7 +40,7 @@ class RedisTopology {
   void ask_sentinel(const Endpoint& endpoint);
   Endpoint master_by_sentinel();
   void ask_cluster(const Endpoint& endpoint);
-  Master& master_at(Endpoint endpoint, const Endpoint& informant);
+  Master& master_at(Endpoint endpoint);
 
   RedisAddress& address_;
   ReplicaQuorum quorum_;
