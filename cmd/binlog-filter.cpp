@@ -49,15 +49,16 @@ binlog-filter --config rules.yml --explain shop.orders)");
     if (explained)
       return write_all(STDOUT_FILENO, FilterConfig{flags}.explain(*explained), "stdout");
     Filter filter{flags};
-    LineStage stage{[&](const Record& record, Buffer& out) { filter.apply(record, out); },
-                    [&] { return filter.idle(); }};
+    LineStage stage;
+    stage.apply = [&](const Record& record, Buffer& out) { filter.apply(record, out); };
+    stage.idle = [&] { return filter.idle(); };
+    stage.finish = [&] { filter.finish(); };
     std::optional<RowScript> script;
     if (!script_path.empty()) {
       script.emplace(script_path, limits);
       stage.then([&](const Record& record, Buffer& out) { script->apply(record, out); });
     }
     stage.run(files);
-    filter.finish();
   });
   return command.run(argc, argv);
 }

@@ -24,6 +24,12 @@ void append_entry(Buffer& out, const TableSchema::Entry& column) {
   entry.close();
 }
 
+// The labels of an ENUM or SET keep their letter case.
+std::string lower_type(const std::string& type) {
+  const size_t labels = std::min(type.find('\''), type.size());
+  return to_lower(type.substr(0, labels)) + type.substr(labels);
+}
+
 }  // namespace
 
 TableSchema TableSchema::of(const Table& table) {
@@ -46,7 +52,7 @@ TableSchema TableSchema::of(const Record& record) {
   bool is_whole = record["columns"].is_array() && !record.table.empty();
   for (const JsonValue column : record["columns"].elements()) {
     is_whole = is_whole && column["name"].is_string() && column["type"].is_string();
-    schema.columns.push_back({column["name"].text(), to_lower(column["type"].text()),
+    schema.columns.push_back({column["name"].text(), lower_type(column["type"].text()),
                               column["nullable"].raw() != "false", column["charset"].text(),
                               column["generated"].text()});
   }

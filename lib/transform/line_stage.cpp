@@ -1,6 +1,5 @@
 #include "transform/line_stage.h"
 
-#include "stream/line_writer.h"
 #include "stream/record_reader.h"
 
 namespace binlog {
@@ -22,31 +21,38 @@ void LineStage::then(Step next) {
   };
 }
 
-void LineStage::run(const std::vector<std::string>& files) const {
+void LineStage::keep_output() {
+  out_.flush_if_full();
+  kept_size_ = output().size();
+}
+
+void LineStage::run(const std::vector<std::string>& files) {
   exit_on_closed_output();
-  LineWriter out;
   RecordReader in{files};
   in.when_idle([&] {
-    out.flush();
-    return idle();
+    out_.flush();
+    const Duration pause = idle();
+    out_.flush();
+    return pause;
   });
   try {
     while (const Record* record = in.next()) {
-      const size_t whole = out.buffer().size();
+      kept_size_ = output().size();
       try {
-        apply(*record, out.buffer());
+        apply(*record, output());
       } catch (const Error& error) {
-        out.buffer().truncate(whole);
+        output().truncate(std::min(kept_size_, output().size()));
         throw error.at(in.place());
       }
       // A mark held back behind rows that are all left out would stall the checkpoint.
-      record->op == Op::kMark ? out.flush() : out.flush_if_full();
+      record->op == Op::kMark ? out_.flush() : out_.flush_if_full();
     }
+    finish();
   } catch (const Error&) {
-    out.flush();
+    out_.flush();
     throw;
   }
-  out.flush();
+  out_.flush();
 }
 
 }  // namespace binlog

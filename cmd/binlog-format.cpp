@@ -1,0 +1,37 @@
+// uses: transform/format
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "transform/format/message_printer.h"
+
+int main(int argc, char** argv) {
+  using namespace binlog;
+  Command command{"binlog-format", "Write changes as another program's messages."};
+  command.examples(R"(
+binlog-tail --transactions | binlog-format maxwell --bare | ./consumer
+binlog-tail | binlog-format debezium -o topic.prefix=db1 -o decimal.handling.mode=string --envelope
+binlog-tail | binlog-format debezium --bare --keys | kcat -P -b kafka1 -t changes -K '\t' -Z)");
+
+  std::string name;
+  std::vector<std::string> files;
+  std::vector<std::string> options;
+  bool is_bare = isatty(STDOUT_FILENO) != 0;
+  bool has_keys = false;
+  bool has_envelope = false;
+  command.option("NAME", name, "The format").required().choices(MessageFormat::names());
+  command.option("FILE", files, "Streams to read, plain or zstd; - or none is stdin");
+  command.option("-o,--option NAME=VALUE", options, "A setting of the format, by its own name");
+  command.flag("--bare", is_bare, "Leave marks out; the default on a terminal");
+  command.flag("--keys", has_keys, "Write each message's key and a tab before it");
+  command.flag("--envelope", has_envelope, "Wrap each message with its topic, key and headers");
+
+  command.action([&] {
+    if (has_keys && has_envelope) throw UsageError{"--keys and --envelope exclude each other"};
+    MessagePrinter printer{.passes_marks = !is_bare};
+    if (has_keys) printer.style = MessagePrinter::Style::kKeyAndValue;
+    if (has_envelope) printer.style = MessagePrinter::Style::kEnvelope;
+    printer.run(*MessageFormat::make(name, options), files);
+  });
+  return command.run(argc, argv);
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# binlog-format.
+
+load ../helpers/common
+load ../helpers/transcript
+
+teardown() { stop_spawned; }
+
+@test "messages agree with those of Maxwell, Canal and Debezium" {
+  check_transcript "$BATS_TEST_DIRNAME/format/peers.txt"
+}
+
+@test "each format's messages, keys, topics and options" {
+  check_transcript "$BATS_TEST_DIRNAME/format/messages.txt"
+}
+
+@test "a transaction larger than memory should hold keeps its order and has one commit" {
+  cd "$BATS_TEST_TMPDIR"
+  seq 100000 | sed 's/.*/{"op":"insert","db":"a","table":"t","pos":"b.1:4","after":{"n":&}}/' >in
+  binlog-format maxwell in >out
+  sed 's/.*"n":\([0-9]*\).*/\1/' out | cmp - <(seq 100000)
+  assert_equal "$(grep -n '"commit":true' out | cut -d: -f1)" 100000
+}
+
+@test "with no marks, silence ends a transaction" {
+  cd "$BATS_TEST_TMPDIR"
+  mkfifo in
+  exec 7<>in
+  spawn binlog-format maxwell <in >out 7>&-
+  echo '{"op":"insert","db":"a","table":"t","pos":"b.1:4","after":{"n":1}}' >&7
+  wait_until grep -q '"commit":true' out
+}
