@@ -75,6 +75,7 @@ redis_gives() { assert_equal "$(redis "${@:2}")" "$1"; }
   wait_until redis_gives '{"id":1,"petName":"王\u003c","price":12.5}
 {"id":4,"petName":"d","price":0}
 {"id":5,"petName":null,"price":5}' LRANGE L 0 -1
+  redis_gives 1 EXISTS binlog-sink:position:transfer-1001
   assert_lacks "$(cat log store/*)" "$PASSWORD"
 }
 

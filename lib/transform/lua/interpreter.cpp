@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/time.h"
@@ -22,34 +22,18 @@ std::string describe_row(const Record& row) {
 }  // namespace
 
 Interpreter::Interpreter(const ScriptLimits& limits) : limits_{limits} {
-  // The libraries load whatever the limit is.
-  limits_.memory = UINT64_MAX;
-  state_.reset(lua_newstate(allocate, this));
+  state_.reset(lua_newstate(ScriptHeap::reallocate, &heap_));
   if (!state_) throw std::bad_alloc{};
   *static_cast<Interpreter**>(lua_getextraspace(state_.get())) = this;
   thread_ = lua_newthread(state_.get());
   run("Lua", nullptr, open_libraries);
-  limits_.memory = limits.memory;
+  // The collector runs when the heap has doubled: without this block, every few rows.
+  constexpr size_t kBallast = 128 << 10;
+  lua_newuserdatauv(state_.get(), kBallast, 0);
+  heap_.set_limit(std::max(limits.memory, limits.memory + kBallast));
 }
 
-void* Interpreter::allocate(void* self, void* block, size_t old_size, size_t new_size) {
-  auto& interpreter = *static_cast<Interpreter*>(self);
-  if (block == nullptr) old_size = 0;
-  const uint64_t used = interpreter.memory_used_ - old_size + new_size;
-  void* result = nullptr;
-  if (new_size == 0) {
-    std::free(block);
-  } else {
-    if (new_size > old_size && used > interpreter.limits_.memory) return nullptr;
-    result = block == nullptr ? std::malloc(new_size) : std::realloc(block, new_size);
-    if (result == nullptr) return nullptr;
-  }
-  interpreter.memory_used_ = used;
-  return result;
-}
-
-void Interpreter::require_memory(size_t bytes) const {
-  if (bytes <= limits_.memory) return;
+void Interpreter::refuse_results() const {
   throw Error{"the script's results need more than " + format_size(limits_.memory)};
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "stream/record.h"
+#include "transform/lua/script_heap.h"
 #include "transform/lua/script_limits.h"
 
 namespace binlog {
@@ -35,19 +36,21 @@ class Interpreter {
   }
 
   // Throws Error if `bytes` that a script has caused outside Lua break its limit.
-  void require_memory(size_t bytes) const;
+  void require_memory(size_t bytes) const {
+    if (bytes > limits_.memory) refuse_results();
+  }
 
  private:
   using Work = std::function<void(lua_State*)>;
 
-  static void* allocate(void* self, void* block, size_t old_size, size_t new_size);
+  [[noreturn]] void refuse_results() const;
   static int start_work(lua_State* lua);
   void run_protected(std::string_view script, const Record* row, const Work& work);
   std::string failing_line(std::string_view script) const;
   std::string error_text() const;
 
   ScriptLimits limits_;
-  uint64_t memory_used_ = 0;
+  ScriptHeap heap_;
   std::unique_ptr<lua_State, void (*)(lua_State*)> state_{nullptr, lua_close};
   // Work runs in a coroutine, whose stack outlasts an error of any kind and so gives its line.
   lua_State* thread_ = nullptr;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "stream/json_escape.h"
 #include "stream/json_text.h"
 #include "stream/record_parser.h"
 #include "transform/lua/interpreter.h"
@@ -16,14 +17,21 @@ namespace {
 
 int encode_json(lua_State* lua) {
   luaL_checkany(lua, 1);
-  Buffer text;
+  // Kept for their capacity, and taken out while in use, as a finalizer may encode too.
+  thread_local Buffer spare_text;
+  thread_local LuaJsonWriter spare_writer{"[]"};
+  Buffer text = std::move(spare_text);
+  LuaJsonWriter writer = std::move(spare_writer);
+  text.clear();
   try {
-    LuaJsonWriter{"[]"}.append(text, lua, 1);
+    writer.append(text, lua, 1);
   } catch (const Error& error) {
     lua_settop(lua, 0);
     return return_failure(lua, error.what());
   }
   push_text(lua, text.view());
+  spare_text = std::move(text);
+  spare_writer = std::move(writer);
   return 1;
 }
 
@@ -36,6 +44,11 @@ int decode_json(lua_State* lua) {
   }
   return 1;
 }
+
+// Beyond what JSON demands.
+constexpr auto is_escaped_by_go = [](char c) {
+  return c == '<' || c == '>' || c == '&' || c == '\xE2';
+};
 
 int name_null(lua_State* lua) {
   lua_pushliteral(lua, "null");
@@ -124,14 +137,19 @@ bool LuaJsonWriter::is_unchanged(int index, JsonValue original) {
 }
 
 void LuaJsonWriter::append_string(std::string_view text) {
-  if (!is_valid_utf8(text)) {
+  const size_t start = out_->size();
+  const Repertoire repertoire = append_quoted(*out_, text);
+  if (repertoire == Repertoire::kBeyondAscii && !is_valid_utf8(text)) {
     throw Error{"JSON cannot hold a string that is not UTF-8: binary data, or a cut character"};
   }
+  if (out_->size() - start == text.size() + 2 && std::ranges::none_of(text, is_escaped_by_go))
+    return;
+  out_->truncate(start);
   append_go_string(*out_, text);
 }
 
 void LuaJsonWriter::append_value(int index, JsonValue original, int depth) {
-  if (is_unchanged(index, original)) return out_->append(original.raw());
+  if (original.exists() && is_unchanged(index, original)) return out_->append(original.raw());
   switch (lua_type(lua_, index)) {
     case LUA_TSTRING:
       append_string(text_at(lua_, index));

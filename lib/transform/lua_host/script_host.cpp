@@ -31,7 +31,6 @@ void push_row(lua_State* lua, const RulePlan& plan, const RowImage& row) {
     // It refuses a column that a partial image lacks, which the script would take for NULL.
     const Cell cell = plan.widened_cell(row, output);
     if (cell.is_null()) continue;
-    push_text(lua, output.name);
     if (!cell.is_number()) {
       push_text(lua, cell.text);
     } else if (row[*output.column].is_string()) {
@@ -39,7 +38,8 @@ void push_row(lua_State* lua, const RulePlan& plan, const RowImage& row) {
     } else {
       push_number(lua, cell.text);
     }
-    lua_rawset(lua, -3);
+    // Lua finds a name that it has seen by its address, with no hashing.
+    lua_setfield(lua, -2, output.name.c_str());
   }
 }
 

@@ -55,6 +55,8 @@ void read_store(const Yaml& cluster, TransferConfig& config) {
   const bool uses_zookeeper = !comma_list(cluster["zk_addrs"]).empty();
   config.is_clustered = uses_zookeeper || !comma_list(cluster["etcd_addrs"]).empty();
   config.store = config.data_dir + "/transfer.ckpt";
+  config.name = "transfer-" + (config.is_clustered ? percent_encoded(cluster["name"].text())
+                                                   : std::to_string(config.server_id));
   if (!config.is_clustered) return;
 
   const Yaml login = cluster[uses_zookeeper ? "zk_authentication" : "etcd_password"];
@@ -69,10 +71,9 @@ void read_store(const Yaml& cluster, TransferConfig& config) {
     password.erase(0, colon + 1);
   }
   config.add_secret("BINLOG_STORE_PASSWORD", login, password);
-  config.store =
-      fmt::format("{}://{}/binlog-transfer/{}", uses_zookeeper ? "zk" : "etcd",
-                  url_authority(user, cluster[uses_zookeeper ? "zk_addrs" : "etcd_addrs"]),
-                  percent_encoded(cluster["name"].text()));
+  config.store = fmt::format(
+      "{}://{}/{}", uses_zookeeper ? "zk" : "etcd",
+      url_authority(user, cluster[uses_zookeeper ? "zk_addrs" : "etcd_addrs"]), config.name);
 }
 
 void read_status_port(const Yaml& is_enabled, const Yaml& port, uint16_t fallback,

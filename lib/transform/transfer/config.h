@@ -32,6 +32,7 @@ struct TransferConfig {
   std::vector<std::string> sink;  // Its command, without --rules.
   std::vector<Rule> rules;
   std::string store;  // As binlog-ckpt takes it.
+  std::string name;   // Tells its positions in a destination from those of other configs.
   bool is_clustered = false;
   std::vector<uint16_t> status_ports;  // Of the exporter and the web page.
   std::vector<Secret> secrets;

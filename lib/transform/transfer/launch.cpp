@@ -119,6 +119,7 @@ std::string TransferLaunch::script() const {
                         shell_word("set it to " + secret.setting));
   }
   text += fmt::format("export BINLOG_SOURCE={}\n", shell_word(source_url(config_)));
+  text += fmt::format("export BINLOG_SINK_NAME={}\n", shell_word(config_.name));
   if (!config_.is_clustered) text += shell_line({"mkdir", "-p", "--", config_.data_dir}) + "\n";
   for (const Words& command : commands_) {
     text += (&command == &commands_.back() ? "exec " : "") + shell_line(command) + "\n";
