@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <tuple>
 
 #include "flow/route/shard_choice.h"
 #include "stream/table_pattern.h"
@@ -12,7 +13,10 @@ struct Shard {
   TableName name;
   std::string branch;
 
-  auto operator<=>(const Shard&) const = default;
+  bool operator<(const Shard& other) const {
+    return std::tie(name.db, name.table, branch) <
+           std::tie(other.name.db, other.name.table, other.branch);
+  }
 };
 
 // A rule of a --shards file.
