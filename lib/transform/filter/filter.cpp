@@ -81,7 +81,7 @@ void Filter::plan(Table& table, uint64_t version) {
 
 void Filter::note_schema(Table& table, const Record& schema, Buffer& out) {
   // A source that reads the same file may have admitted this table already.
-  const bool is_new = !table.plan;
+  const bool is_new = !table.plan || !active_->admits(table.name);
   if (is_new && file_ && file_->has_changed()) reload();
   table.schema_line = schema.line;
   const bool takes_latest = is_new || table.version > active_version_;
