@@ -151,8 +151,10 @@ std::string TableReading::beyond(const Cursor& cursor, bool wants_later) const {
   for (size_t i = 0; i < order_.size(); ++i) {
     const Column& column = table_.columns[order_[i].column];
     ways.push_back(equal + compare(order_[i], wants_later, cursor.at(i)));
-    equal +=
-        fmt::format("{} = {} AND ", quote_identifier(column.name), rank_literal(column, cursor[i]));
+    // Where `=` fixes an ENUM, MySQL sorts the rest of the table.
+    const char* test = column.type == ColumnType::kEnum ? "{0} IN ({1}, {1}) AND " : "{} = {} AND ";
+    equal += fmt::format(fmt::runtime(test), quote_identifier(column.name),
+                         rank_literal(column, cursor[i]));
   }
   if (!wants_later) ways.push_back(equal + "TRUE");
   return "(" + join(ways, " OR ") + ")";
