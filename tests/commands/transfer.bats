@@ -79,6 +79,21 @@ redis_gives() { assert_equal "$(redis "${@:2}")" "$1"; }
   assert_lacks "$(cat log store/*)" "$PASSWORD"
 }
 
+@test "-stock copies the tables, again if asked, and a start after it misses nothing" {
+  config 'redis_structure: hash' 'redis_key_value: H' "value_formatter: '{{.PET_NAME}}'"
+  sql "INSERT INTO zoo.pets VALUES (1, 'a', 1), (2, 'b', 2); RESET MASTER"
+  binlog-transfer -stock
+  redis_gives $'a\nb' HMGET H 1 2
+  redis DEL H
+  binlog-transfer -stock
+  redis_gives $'a\nb' HMGET H 1 2
+
+  sql "UPDATE zoo.pets SET ID = 3 WHERE ID = 1"
+  start_transfer
+  wait_until redis_gives $'\nb\na' HMGET H 1 2 3
+  assert_fails 75 "is in use" -- binlog-transfer -stock
+}
+
 @test "-position sets where it starts, and the printed script does the same" {
   config 'redis_structure: string' "redis_key_prefix: 'p:'" "value_formatter: '{{.PET_NAME}}'"
   mv app.yml "it's \$an app.yml"

@@ -118,7 +118,7 @@ std::optional<Rule::Script> read_script(const Yaml& entry, const std::string& da
   }
   return entry["lua_file_path"].as([&](const std::string& path) {
     std::error_code unreadable;
-    for (const std::string& tried : {path, data_dir + "/" + path}) {
+    for (const std::string& tried : {path, fmt::format("{}/{}", data_dir, path)}) {
       if (std::filesystem::exists(tried, unreadable)) return read_script_file(tried);
     }
     throw Error{fmt::format("there is no script {}, here or in {}", path, data_dir)};
