@@ -19,6 +19,8 @@ if(BINLOG_TESTS)
 
   add_executable(stand-in-source helpers/stand_in_source.cpp)
   target_link_libraries(stand-in-source PRIVATE binlog_cli binlog_checkpoint)
+  add_executable(read-dump bench/read_dump.cpp)
+  target_link_libraries(read-dump PRIVATE binlog_mysql)
 endif()
 
 if(BINLOG_FUZZ)

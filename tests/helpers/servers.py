@@ -45,6 +45,11 @@ class Server:
         return f"{name}:{size}"
 
 
+def program(flavour: str, name: str) -> str:
+    """The path of mysqlbinlog, mysqldump..."""
+    return subprocess.check_output([LAUNCHER, "program", flavour, name], text=True).strip()
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
