@@ -8,7 +8,6 @@
 #include "transform/rules/rule.h"
 
 namespace binlog {
-namespace {
 
 // A script that has run once, and the global function that it left.
 struct ScriptFunction {
@@ -32,6 +31,8 @@ struct ScriptFunction {
   Interpreter interpreter;
   int function = LUA_NOREF;
 };
+
+namespace {
 
 // Leaves on the stack just the changes that transform() returned, as values or in a list.
 void spread_results(lua_State* lua) {

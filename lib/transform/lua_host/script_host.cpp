@@ -63,6 +63,11 @@ struct ScriptHost::Parts {
   void take_argument(lua_State* lua, int index, char letter);
   void point_calls_at_their_texts();
 
+  static Parts& running(lua_State* lua) {
+    auto& self = self_of<Parts>(lua);
+    if (self.change == nullptr) throw Error{"the stream has ended"};
+    return self;
+  }
   static int raw_row(lua_State* lua);
   static int raw_old_row(lua_State* lua);
   static int raw_action(lua_State* lua);
@@ -71,7 +76,6 @@ struct ScriptHost::Parts {
 
   ScriptModule module;
   std::array<std::unique_ptr<RemoteModule>, 2> remotes;
-  Interpreter interpreter;
   std::map<const Rule*, int> scripts;
   // In the registry: the tables of this run, each false until the script asks for it.
   int row_slot = 0;
@@ -86,6 +90,8 @@ struct ScriptHost::Parts {
   std::vector<ScriptCall> calls;
   std::vector<size_t> text_ends;
   std::vector<size_t> argument_ends;
+
+  Interpreter interpreter;  // Last, as the finalizers that run at its end may call all the above.
 };
 
 void ScriptHost::Parts::open_modules(lua_State* lua) {
@@ -103,8 +109,8 @@ void ScriptHost::Parts::open_modules(lua_State* lua) {
 void ScriptHost::Parts::open_module(lua_State* lua, const char* name) {
   constexpr luaL_Reg kReaders[] = {{"rawRow", guarded<raw_row>},
                                    {"rawOldRow", guarded<raw_old_row>},
-                                   {"rawAction", raw_action},
-                                   {"rawTable", raw_table},
+                                   {"rawAction", guarded<raw_action>},
+                                   {"rawTable", guarded<raw_table>},
                                    {}};
   lua_newtable(lua);
   set_methods(lua, this, kReaders);
@@ -131,13 +137,13 @@ void ScriptHost::Parts::push_image(lua_State* lua, int slot, const RowImage& ima
 }
 
 int ScriptHost::Parts::raw_row(lua_State* lua) {
-  const auto& self = self_of<Parts>(lua);
+  const auto& self = running(lua);
   self.push_image(lua, self.row_slot, self.change->row());
   return 1;
 }
 
 int ScriptHost::Parts::raw_old_row(lua_State* lua) {
-  const auto& self = self_of<Parts>(lua);
+  const auto& self = running(lua);
   if (self.change->record().op == Op::kUpdate) {
     self.push_image(lua, self.old_row_slot, self.change->old_row());
   } else {
@@ -147,19 +153,19 @@ int ScriptHost::Parts::raw_old_row(lua_State* lua) {
 }
 
 int ScriptHost::Parts::raw_action(lua_State* lua) {
-  push_text(lua, self_of<Parts>(lua).change->action());
+  push_text(lua, running(lua).change->action());
   return 1;
 }
 
 int ScriptHost::Parts::raw_table(lua_State* lua) {
-  const Record& record = self_of<Parts>(lua).change->record();
+  const Record& record = running(lua).change->record();
   push_text(lua, record.db);
   push_text(lua, record.table);
   return 2;
 }
 
 int ScriptHost::Parts::call(lua_State* lua) {
-  self_of<Parts>(lua).take_call(lua, lua_tointeger(lua, lua_upvalueindex(2)));
+  running(lua).take_call(lua, lua_tointeger(lua, lua_upvalueindex(2)));
   return 0;
 }
 
@@ -239,7 +245,7 @@ ScriptHost::ScriptHost(const RuleSet& rules, ScriptModule module, const ScriptOp
   }
 }
 
-ScriptHost::~ScriptHost() = default;
+ScriptHost::~ScriptHost() { parts_->change = nullptr; }
 
 std::span<const ScriptCall> ScriptHost::run(const RulePlan& plan, const RuledChange& change) {
   Parts& parts = *parts_;

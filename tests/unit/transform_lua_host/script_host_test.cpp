@@ -96,6 +96,13 @@ TEST(ScriptHost, ForgetsTheCallsOfARunThatFailed) {
   EXPECT_THAT(text, testing::EndsWith("lostSET k 12.5;"));
 }
 
+TEST(ScriptHost, OffersNoRowToAFinalizerAtTheEnd) {
+  const ScratchFolder folder;
+  calls_of("kept = setmetatable({}, {__gc = function() io.open('" + folder.path("said") +
+           "', 'w'):write(select(2, pcall(ops.rawAction))):close() end})");
+  EXPECT_EQ(read_file(folder.path("said"), 99), "the stream has ended");
+}
+
 TEST(ScriptHost, RefusesWhatItCannotSend) {
   using testing::HasSubstr;
   EXPECT_THAT(calls_of("ops.SET(nil, 1)"), HasSubstr("s.lua:2: bad argument #1 to 'SET'"));
