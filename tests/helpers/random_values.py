@@ -204,7 +204,8 @@ def table_statements(values: Values, table: str, edits_json: bool) -> Iterator[s
     tuples = (f"({','.join(map(values.cell, kinds.values()))},{n})" for n in range(rows))
     yield f"INSERT INTO {table} VALUES {','.join(tuples)}"
     for name, kind in kinds.items():
-        yield f"UPDATE {table} SET {name} = {values.cell(kind)} WHERE id = {values.between(0, rows)}"
+        row = values.between(0, rows)
+        yield f"UPDATE {table} SET {name} = {values.cell(kind)} WHERE id = {row}"
         for _ in range(8 if edits_json and kind.definition == "JSON" else 0):
             yield f"UPDATE {table} SET {name} = {values.json_edit(values.json_edit(name))}"
     yield f"UPDATE {table} SET id = id + 100 WHERE id < 2"
