@@ -93,6 +93,7 @@ keys_of_all_kinds() {
     keyed 'a TEXT, PRIMARY KEY (a(2))' "('abc'), ('b'), ('cde')"
     keyed 'a INT' '(1), (1), (NULL)'
     keyed 'a INT PRIMARY KEY' '(1), (2), (3)' 'PARTITION BY HASH (a) PARTITIONS 2'
+    ! is_mariadb || keyed 'a YEAR(2) PRIMARY KEY' '(1999), (2001)'
     ! is_mariadb || keyed 'a UUID PRIMARY KEY' \
       "('ffffffff-0000-1000-8000-000000000001'), ('00000000-0000-1000-8000-000000000002'), (UUID())"
   } | sql

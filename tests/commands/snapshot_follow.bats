@@ -73,15 +73,16 @@ tables_come_and_go() {
   assert_equal "$(jq -r '.copy // empty' out | sort -u | wc -l)" 3
 }
 
+is_purged() {
+  sql "PURGE BINARY LOGS TO '$(log_position | cut -d: -f1)'"
+  [[ $(sql 'SHOW BINARY LOGS' | wc -l) == 1 ]]
+}
+
 purged() {
   numbered_table a 1
   numbered_table b 2
   follow_once -t 'd.*'
   in_d 'DELETE FROM b WHERE id = 1; ALTER TABLE b DROP note; FLUSH LOGS'
-  is_purged() {
-    sql "PURGE BINARY LOGS TO '$(log_position | cut -d: -f1)'"
-    [[ $(sql 'SHOW BINARY LOGS' | wc -l) == 1 ]]
-  }
   wait_until is_purged
   assert_fails 1 'binlog-ckpt resync' -- follow_once -t 'd.*'
   binlog-ckpt resync c -t d.a

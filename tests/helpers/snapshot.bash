@@ -1,5 +1,8 @@
 # For the tests of binlog-snapshot. Load after mysql.bash and tail.bash.
 
+# Spares each connection the parsing of the system's authorities.
+export SSL_CERT_FILE=/dev/null
+
 # From now on the commands log in with only the grants that the manual asks for.
 as_reader() {
   sql "CREATE USER IF NOT EXISTS reader@'127.0.0.1' IDENTIFIED BY 'secret';

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <typeinfo>
 
 #include "base/log.h"
@@ -79,6 +80,11 @@ void give_up_position(const Error& loss, Backlog& backlog, ResumeState& resume) 
 void run_snapshot(const SnapshotOptions& options, TailOptions tail,
                   const std::optional<ResumeState>& checkpoint, LineWriter& out) {
   if (checkpoint && options.keys_file) throw UsageError{"--keys cannot be used with a checkpoint"};
+  // Connector/C parses the system's authorities for each connection, which takes 40 ms, even when
+  // it verifies nothing. A checkpoint's store may need them.
+  if (!checkpoint && tail.connection.effective_ssl_mode() < SslMode::kVerifyCa) {
+    setenv("SSL_CERT_FILE", "/dev/null", 1);
+  }
   std::optional<ResumeState> resume = checkpoint;
   State no_state;
   Backlog backlog{options, tail.tables, resume ? resume->state : no_state};

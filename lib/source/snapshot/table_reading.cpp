@@ -80,8 +80,17 @@ std::shared_ptr<const TableReading> TableReading::open(Server& server, const Tab
   std::optional<Table> table = read_definition(server, name);
   if (!table) return nullptr;
   TableReading reading{std::move(*table)};
+  // MariaDB shows and compares a YEAR(2) without its century.
+  const bool has_short_years =
+      std::ranges::count(reading.table_.columns, ColumnType::kYear, &Column::type) > 0 &&
+      server.definition(name).value_or("").find("` year(2)") != std::string::npos &&
+      server.dialect().mariadb;
   if (!reading.table_.key.empty()) reading.find_order(server);
-  reading.list_cells();
+  const auto is_year = [&](const Part& part) {
+    return reading.table_.columns[part.column].type == ColumnType::kYear;
+  };
+  if (has_short_years && std::ranges::any_of(reading.order_, is_year)) reading.order_.clear();
+  reading.list_cells(has_short_years);
   return std::make_shared<TableReading>(std::move(reading));
 }
 
@@ -98,12 +107,14 @@ void TableReading::find_order(Server& server) {
   }
 }
 
-void TableReading::list_cells() {
+void TableReading::list_cells(bool has_short_years) {
   std::vector<std::string> cells;
   for (uint32_t i = 0; i < table_.columns.size(); ++i) {
     if (table_.columns[i].internal) continue;
     shown_.push_back(i);
-    cells.push_back(cell_expression(table_.columns[i]));
+    const std::string cell = cell_expression(table_.columns[i]);
+    const bool needs_century = has_short_years && table_.columns[i].type == ColumnType::kYear;
+    cells.push_back(needs_century ? "YEAR(" + cell + ")" : cell);
   }
   for (Part& part : order_) {
     const std::string rank = rank_expression(table_.columns[part.column]);

@@ -58,7 +58,7 @@ class TableReading {
 
   explicit TableReading(Table table) : table_{std::move(table)} {}
   void find_order(Server& server);
-  void list_cells();
+  void list_cells(bool has_short_years);
   std::string compare(const Part& part, bool wants_later, std::string_view cell) const;
   std::string beyond(const Cursor& cursor, bool wants_later) const;
   std::string in_order(const std::string& cells, const std::string& condition) const;
