@@ -6,11 +6,12 @@
 
 namespace binlog {
 
-SinkFlags::SinkFlags(Command& command, std::string default_url, const std::string& url_help)
+SinkFlags::SinkFlags(Command& command, std::string default_url, const std::string& url_help,
+                     bool may_lack_url)
     : to{std::move(default_url)}, command_{command} {
   command.heading("Destination");
   Flag& url = command.option("--to URL", to, url_help).environment("BINLOG_SINK");
-  if (to.empty()) url.required();
+  if (to.empty() && !may_lack_url) url.required();
   command.option("--password-file FILE", password_path_,
                  "Read the password from this file; or set BINLOG_SINK_PASSWORD");
 }
@@ -79,11 +80,11 @@ SinkOptions SinkFlags::options() const {
   return result;
 }
 
-Url SinkFlags::url() const {
-  Url result = Url::parse(to);
+Url SinkFlags::url(const std::string& text) const {
+  Url result = Url::parse(text);
   if (!password_path_.empty()) {
-    const std::string text = read_text_file(password_path_, 64 << 10);
-    result.password = text.substr(0, text.find('\n'));
+    const std::string lines = read_text_file(password_path_, 64 << 10);
+    result.password = lines.substr(0, lines.find('\n'));
   } else if (const char* given = std::getenv("BINLOG_SINK_PASSWORD"); given && !result.password) {
     result.password = given;
   }

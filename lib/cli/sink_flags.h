@@ -16,8 +16,10 @@ class SinkFlags {
  public:
   // For a sink that has no destination to name.
   explicit SinkFlags(Command& command) : command_{command} {}
-  // Adds --to and --password-file. With no `default_url`, --to is required.
-  SinkFlags(Command& command, std::string default_url, const std::string& url_help);
+  // Adds --to and --password-file. With no `default_url`, --to is required,
+  // unless the sink can tell for itself when it is needed.
+  SinkFlags(Command& command, std::string default_url, const std::string& url_help,
+            bool may_lack_url = false);
 
   // --tls-ca, --tls-cert, --tls-key and --tls-server-name.
   void add_tls();
@@ -33,7 +35,8 @@ class SinkFlags {
   // These are for the command's action, and throw UsageError.
   SinkOptions options() const;
   // With the password of --password-file, else its own, else $BINLOG_SINK_PASSWORD.
-  Url url() const;
+  Url url() const { return url(to); }
+  Url url(const std::string& text) const;
   // Empty unless `is_wanted`, as the URL says; a TLS flag is then refused.
   std::optional<TlsOptions> tls(bool is_wanted) const;
 

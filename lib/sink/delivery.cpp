@@ -70,7 +70,6 @@ class DeliveryLoop {
     const Batch::Line line{reader_.where(), record.line};
     const uint64_t size_before = open_.lines.size();
     open_.keep(line);
-    is_at_mark_ = record.op == Op::kMark;
     try {
       attempt([&] { hand_over(open_, open_.line_count - 1, line, record); });
     } catch (const LineError&) {
@@ -83,6 +82,9 @@ class DeliveryLoop {
       open_.each_line([&](size_t, auto& kept) { progress_.advance(parser_.parse(kept.text)); });
       throw;
     }
+    // A stream with no positions cannot be resumed, so a transactional destination takes it whole.
+    is_at_mark_ = record.op == Op::kMark && (!traits_.is_transactional ||
+                                             progress_.is_positioned() || record["end"].is_true());
     const bool is_full = open_.lines.size() >= options_.batch_size;
     if (is_at_mark_ ? is_full || Clock::now() - open_.opened >= kMarkDelay
                     : is_full && !traits_.is_transactional) {

@@ -69,6 +69,7 @@ void Progress::pass_mark(const Record& mark) {
   // Mark::of() words the refusal.
   if (mark["format"].integer<int>().value_or(kStreamFormat) != kStreamFormat) Mark::of(mark);
   *this = Progress{};
+  has_marks_ = true;
   run_ = unquoted(mark["run"]);
   mark_number_ = mark["n"].integer<uint64_t>().value_or(0);
   server_ = unquoted(mark["server"]);

@@ -20,6 +20,7 @@ class Progress {
   // Whether a mark has given a position. If not, the stream was made by hand or by an undo: it
   // neither reads nor moves what a destination has stored.
   bool is_positioned() const { return is_positioned_; }
+  bool has_marks() const { return has_marks_; }
 
   // Whether the line that `stream` has just passed comes no later than this point. Logged changes
   // are compared by GTID, else by their place in the same server's logs. A snapshot's lines are
@@ -42,6 +43,7 @@ class Progress {
   bool reaches(const Progress& stream) const;
 
   bool is_positioned_ = false;
+  bool has_marks_ = false;
   Line last_line_ = Line::kMark;
   std::string run_;
   uint64_t mark_number_ = 0;

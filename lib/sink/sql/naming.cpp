@@ -1,0 +1,138 @@
+#include "sink/sql/naming.h"
+
+#include <algorithm>
+
+#include "transform/rules/rule_plan.h"
+
+namespace binlog {
+namespace {
+
+std::string filled_in(std::string_view form, const TableName& source) {
+  std::string text;
+  while (!form.empty()) {
+    const size_t size = form.starts_with("{db}") ? 4 : form.starts_with("{table}") ? 7 : 1;
+    text += size == 1 ? form.substr(0, 1) : size == 4 ? source.db : source.table;
+    form.remove_prefix(size);
+  }
+  return text;
+}
+
+// What a rule makes of a table with only this column, or with none: DDL names them one by one.
+std::vector<RulePlan::Output> outputs_of(Rule rule, const std::string* column) {
+  const auto is_other = [&](const std::string& name) {
+    return column == nullptr || !equals_ignoring_case(name, *column);
+  };
+  if (column != nullptr) rule.default_column_values.clear();
+  const bool lists_columns = !rule.include_columns.empty();
+  std::erase_if(rule.include_columns, is_other);
+  std::erase_if(rule.column_mappings, [&](auto& mapping) { return is_other(mapping.first); });
+  TableSchema schema;
+  if (column != nullptr && !(lists_columns && rule.include_columns.empty())) {
+    schema.columns.push_back({*column, "text"});
+  } else {
+    rule.column_mappings.clear();
+  }
+  return RulePlan{rule, schema}.outputs();
+}
+
+}  // namespace
+
+SqlNaming::SqlNaming(const SqlOptions& options, const SqlAddress& address)
+    : database_{address.database},
+      has_databases_{!address.engine.is_sqlite()},
+      letter_case_{options.letter_case.value_or(address.engine.is_oracle()
+                                                    ? SqlOptions::LetterCase::kUpper
+                                                    : SqlOptions::LetterCase::kKeep)} {
+  for (const std::string& text : options.into) {
+    const size_t equals = text.rfind('=');
+    const std::string to = text.substr(equals + 1);
+    const size_t dot = to.find('.');
+    if (dot == 0 || dot == std::string::npos || dot + 1 == to.size() ||
+        filled_in(to, {}).find_first_of("{}") != std::string::npos) {
+      throw UsageError{"--into cannot be '" + excerpt(text) + "'",
+                       "write [PATTERN=]DB.TABLE, with {db} and {table} for the source's names"};
+    }
+    moves_.push_back({TablePattern{equals == std::string::npos ? "*.*" : text.substr(0, equals)},
+                      {to.substr(0, dot), to.substr(dot + 1)}});
+  }
+  if (options.rules_path.empty()) return;
+  // Like those of a queue, these rules need no keys that belong to one target.
+  for (Rule& rule : load_rules(options.rules_path, Rule::Target::kKafka)) {
+    if (rule.script || !rule.value_formatter.empty()) {
+      throw UsageError{
+          rule.place + ": a table cannot take what a script or a value_formatter makes",
+          "reshape the rows with binlog-filter, which has --lua"};
+    }
+    rules_.emplace_back(TablePattern{rule.pattern}, std::move(rule));
+  }
+}
+
+const SqlNaming::Move* SqlNaming::move_for(const TableName& source) const {
+  const auto found = std::ranges::find_if(moves_, [&](const Move& move) {
+    return source.table.empty() ? move.pattern.may_match_database(source.db)
+                                : move.pattern.matches(source.db, source.table);
+  });
+  return found == moves_.end() ? nullptr : &*found;
+}
+
+const Rule* SqlNaming::rule_for(const TableName& source) const {
+  for (const auto& [pattern, rule] : rules_) {
+    if (source.table.empty() ? pattern.may_match_database(source.db)
+                             : pattern.matches(source.db, source.table))
+      return &rule;
+  }
+  return nullptr;
+}
+
+TableName SqlNaming::table(const TableName& source) const {
+  TableName name{database_.empty() ? cased(source.db) : database_, source.table};
+  if (const Move* move = move_for(source)) {
+    name = {cased(filled_in(move->to.db, source)), filled_in(move->to.table, source)};
+  }
+  return {has_databases_ ? name.db : "", cased(name.table)};
+}
+
+bool SqlNaming::merges(const TableName& source) const {
+  const Move* move = move_for(source);
+  if (move == nullptr) return false;
+  const TableName literal = move->pattern.literal_parts();
+  const auto lacks = [&](const char* part) {
+    return move->to.text().find(part) == std::string::npos;
+  };
+  // A bare `--into copy.{table}` is how one database is renamed.
+  return (lacks("{table}") && literal.table.empty() && move->pattern.text() != "*.*") ||
+         (lacks("{db}") && literal.db.empty() && !move->pattern.text().starts_with("*."));
+}
+
+std::optional<std::string> SqlNaming::column(const TableName& source,
+                                             const std::string& name) const {
+  const Rule* rule = rule_for(source);
+  if (rule == nullptr) return cased(name);
+  const std::vector<RulePlan::Output> outputs = outputs_of(*rule, &name);
+  return outputs.empty() ? std::nullopt : std::optional{cased(outputs[0].name)};
+}
+
+Rule::Pairs SqlNaming::constants(const TableName& source) const {
+  Rule::Pairs pairs;
+  if (const Rule* rule = rule_for(source)) {
+    for (const auto& output : outputs_of(*rule, nullptr))
+      pairs.emplace_back(cased(output.name), output.constant);
+  }
+  return pairs;
+}
+
+bool SqlNaming::keeps_columns(const TableName& source) const {
+  const Rule* rule = rule_for(source);
+  return letter_case_ == SqlOptions::LetterCase::kKeep &&
+         (rule == nullptr ||
+          (rule->include_columns.empty() && rule->exclude_columns.empty() &&
+           rule->column_mappings.empty() && rule->default_column_values.empty() &&
+           rule->es_mappings.empty() && rule->naming == Rule::Naming::kAsIs));
+}
+
+std::string SqlNaming::cased(const std::string& name) const {
+  if (letter_case_ == SqlOptions::LetterCase::kKeep) return name;
+  return letter_case_ == SqlOptions::LetterCase::kLower ? to_lower(name) : to_upper(name);
+}
+
+}  // namespace binlog

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sink/delivery.h"
+
+namespace binlog {
+
+// What binlog-sink-sql(1) lets a user choose.
+struct SqlOptions {
+  enum class Ddl : uint8_t { kApply, kAdditive, kSkip, kStop };
+  enum class Mode : uint8_t { kRow, kColumn };
+  enum class Conflict : uint8_t { kOverwrite, kSkip, kStop };
+  enum class ZeroDates : uint8_t { kStop, kNull, kMin, kText };
+  enum class NulBytes : uint8_t { kStop, kStrip, kReplace };
+  enum class LetterCase : uint8_t { kKeep, kLower, kUpper };
+
+  SinkOptions sink;
+  std::string pipeline_name = "default";  // `sink.name` without the lane.
+  std::string state_database;
+  std::vector<std::string> init_sql;
+
+  std::vector<std::string> into;
+  std::string rules_path;
+  std::optional<LetterCase> letter_case;
+
+  bool creates = false;
+  std::optional<Ddl> ddl;
+  ZeroDates zero_dates = ZeroDates::kStop;
+  NulBytes nul_bytes = NulBytes::kStop;
+  bool syncs_sequences = false;
+
+  Mode mode = Mode::kRow;
+  std::optional<Conflict> conflict;
+  uint64_t channel = 0;  // 0 for none.
+  bool loops_back = false;
+
+  // DDL that went both ways would come back to where it was made.
+  Ddl ddl_policy() const { return ddl.value_or(channel == 0 ? Ddl::kApply : Ddl::kSkip); }
+};
+
+}  // namespace binlog

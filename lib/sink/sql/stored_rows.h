@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sink/keyed_destination.h"
+#include "sink/sql/statements.h"
+
+namespace binlog {
+
+// What --sweep and --verify ask of one table. A row's entry is its key as a JSON array of strings,
+// spelled the same from the stream and from a SELECT.
+class StoredRows {
+ public:
+  StoredRows(SqlTarget& target, const TablePlan& plan) : target_{target}, plan_{plan} {}
+
+  // Why entries might be spelled in two ways, so that a sweep would remove rows that belong.
+  std::optional<Error> obstacle() const;
+  std::string entry_of(const SqlImage& row) const;
+  void list(const KeyedDestination::Take& take) const;
+  void remove(std::span<const std::string> entries) const;
+  KeyedDestination::Verdict compare(const SqlImage& row) const;
+
+ private:
+  SqlTarget& target_;
+  const TablePlan& plan_;
+};
+
+// Moves each sequence that a column of a PostgreSQL database owns past the column's values.
+void sync_sequences(SqlTarget& target);
+
+}  // namespace binlog

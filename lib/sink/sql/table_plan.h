@@ -1,0 +1,97 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sink/sql/naming.h"
+#include "sink/sql/target.h"
+#include "sink/sql/values.h"
+
+namespace binlog {
+
+// One image of a row, by the columns of a TablePlan. Its values last as long as the record.
+struct SqlImage {
+  std::vector<SqlValue> values;
+  bool is_whole = false;
+  bool has_expression = false;
+  bool has_invalid_label = false;
+
+  // It can share a statement with other rows.
+  bool is_ordinary() const { return is_whole && !has_expression && !has_invalid_label; }
+
+ private:
+  friend class TablePlan;
+  std::vector<Buffer> scratch_;
+  Fields fields_;
+};
+
+// A statement, or a part of one, with its values.
+struct SqlPhrase {
+  std::string sql;
+  std::vector<SqlValue> values;
+};
+
+// How the rows of one table of the source become those of its table in the target.
+class TablePlan {
+ public:
+  struct Column {
+    std::string source_name;
+    std::string name;  // Quoted.
+    ValueConverter converter;
+    std::string marker;
+    bool is_written = true;  // Not so a key column that the target generates.
+    bool is_key = false;
+    std::optional<std::string> constant;
+  };
+
+  // Throws SetupError if the two do not fit.
+  TablePlan(const TableSchema& schema, const TargetTable& table, const SqlTarget& target,
+            const SqlNaming& naming);
+
+  const SqlEngine& engine() const { return engine_; }
+  const TableName& source() const { return source_; }
+  const TableName& target() const { return target_; }
+  const std::string& quoted_name() const { return quoted_name_; }
+  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<size_t>& key() const { return key_; }
+  // The target has a unique index on just the key, and needs no columns beyond these.
+  bool can_upsert() const { return can_upsert_; }
+  // Changes to different keys can be made in any order.
+  bool is_order_free() const { return is_order_free_; }
+
+  // MySQL with GTIDs refuses a change to a MyISAM table within a transaction.
+  SqlSession& writing_session(SqlTarget& target) const {
+    return is_transactional_ ? target.transaction() : target.ddl_session();
+  }
+
+  // `part` is "before" or "after". What that image lacks of the key is taken from `key`.
+  // Throws Error.
+  void read(const Record& record, std::string_view part, JsonValue key, SqlImage& into) const;
+  bool has_key(const SqlImage& image) const;
+
+ private:
+  struct Slot {
+    std::string json_name;  // With its quotes.
+    std::string name;
+    size_t column;  // Past the end for one that is left out.
+  };
+
+  void judge_key(const TableSchema& schema, const TargetTable& table);
+  void clear(SqlImage& image) const;
+  void read_object(JsonValue object, SqlImage& into) const;
+  void read_notes(const Record& record, std::string_view part, SqlImage& into) const;
+  const Slot& slot_named(std::string_view name) const;
+
+  SqlEngine engine_;
+  TableName source_;
+  TableName target_;
+  std::string quoted_name_;
+  std::vector<Slot> slots_;  // In the source's order.
+  std::vector<Column> columns_;
+  std::vector<size_t> key_;
+  bool is_transactional_;
+  bool can_upsert_ = false;
+  bool is_order_free_ = false;
+};
+
+}  // namespace binlog

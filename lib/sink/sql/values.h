@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "sink/sql/types.h"
+#include "stream/json_value.h"
+
+namespace binlog {
+
+// Turns the stream's values of one column into what the target's column takes.
+class ValueConverter {
+ public:
+  ValueConverter(SqlType source, SqlType target, const SqlEngine& engine, const SqlOptions& options)
+      : source_{std::move(source)},
+        target_{std::move(target)},
+        engine_{engine},
+        zero_dates_{options.zero_dates},
+        nul_bytes_{options.nul_bytes} {}
+
+  const SqlType& source() const { return source_; }
+  const SqlType& target() const { return target_; }
+
+  // The result is a view into `value` or `scratch`. Throws Error.
+  SqlValue convert(JsonValue value, Buffer& scratch) const;
+  // What a statement has in the value's place: a kValueMarker, in a function if it needs one.
+  std::string marker() const;
+  // Whether `value` is the empty string that a MySQL that is not strict stores for a wrong label.
+  bool is_invalid_label(const SqlValue& value) const {
+    return target_.family == SqlType::Family::kLabels && value == SqlValue::of("") &&
+           target_.text.starts_with("enum");
+  }
+
+ private:
+  SqlValue number(JsonValue value, Buffer& scratch) const;
+  SqlValue date(JsonValue value, Buffer& scratch) const;
+  SqlValue string(JsonValue value, Buffer& scratch) const;
+  SqlValue document(JsonValue value, Buffer& scratch) const;
+  std::string_view nul_replacement() const;
+
+  SqlType source_;
+  SqlType target_;
+  SqlEngine engine_;
+  SqlOptions::ZeroDates zero_dates_;
+  SqlOptions::NulBytes nul_bytes_;
+};
+
+// Throws Error unless `value` is a string of base64.
+SqlValue bytes_of_base64(JsonValue value, Buffer& scratch);
+
+}  // namespace binlog

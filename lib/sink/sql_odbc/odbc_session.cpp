@@ -1,0 +1,194 @@
+#include "sink/sql_odbc/odbc_session.h"
+
+#include <sql.h>
+#include <sqlext.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "sink/destination.h"
+
+namespace binlog {
+namespace {
+
+template <SQLSMALLINT kType>
+class OdbcHandle {
+ public:
+  explicit OdbcHandle(SQLHANDLE parent) {
+    SQLHANDLE handle = nullptr;
+    if (!SQL_SUCCEEDED(SQLAllocHandle(kType, parent, &handle)))
+      throw TransientError{"ODBC gives no handle"};
+    handle_.reset(handle);
+  }
+
+  SQLHANDLE get() const { return handle_.get(); }
+
+  SQLRETURN check(SQLRETURN status) const {
+    if (SQL_SUCCEEDED(status) || status == SQL_NO_DATA) return status;
+    std::array<SQLCHAR, 6> state{};
+    std::array<SQLCHAR, 1024> message{};
+    SQLINTEGER native = 0;
+    SQLGetDiagRec(kType, get(), 1, state.data(), &native, message.data(), message.size(), nullptr);
+    const std::string code = reinterpret_cast<const char*>(state.data());
+    const std::string cause =
+        excerpt(reinterpret_cast<const char*>(message.data()), 400) + " (SQLSTATE " + code + ")";
+    // SQLite's driver has no state for a broken constraint, which is its own code 19.
+    throw_for_sql_state(code == "HY000" && native == 19 ? "23000" : code, cause);
+  }
+
+ private:
+  struct Free {
+    void operator()(SQLHANDLE handle) const {
+      if (kType == SQL_HANDLE_DBC) {
+        SQLEndTran(kType, handle, SQL_ROLLBACK);
+        SQLDisconnect(handle);
+      }
+      SQLFreeHandle(kType, handle);
+    }
+  };
+  std::unique_ptr<void, Free> handle_;
+};
+
+SQLPOINTER as_attribute(uintptr_t number) {
+  return reinterpret_cast<SQLPOINTER>(number);  // NOLINT(performance-no-int-to-ptr): ODBC's way.
+}
+
+SQLCHAR* as_odbc_text(std::string& text) { return reinterpret_cast<SQLCHAR*>(text.data()); }
+
+OdbcHandle<SQL_HANDLE_ENV> open_odbc_environment() {
+  OdbcHandle<SQL_HANDLE_ENV> environment{SQL_NULL_HANDLE};
+  environment.check(
+      SQLSetEnvAttr(environment.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
+  return environment;
+}
+
+class OdbcSession : public SqlSession {
+ public:
+  OdbcSession(std::string settings, const SqlEngine& engine, Duration timeout) : engine_{engine} {
+    SQLSetConnectAttr(connection_.get(), SQL_LOGIN_TIMEOUT,
+                      as_attribute(timeout.count() / 1000 + 1), 0);
+    connection_.check(SQLDriverConnect(connection_.get(), nullptr, as_odbc_text(settings), SQL_NTS,
+                                       nullptr, 0, nullptr, SQL_DRIVER_NOPROMPT));
+  }
+
+  uint64_t execute(const std::string& sql, SqlValues values) override {
+    SQLLEN count = 0;
+    run(sql, values, [&](const Statement& statement) { SQLRowCount(statement.get(), &count); });
+    return std::max<SQLLEN>(count, 0);
+  }
+
+  void select(const std::string& sql, SqlValues values, const TakeRow& take) override {
+    run(sql, values, [&](const Statement& statement) {
+      SQLSMALLINT width = 0;
+      statement.check(SQLNumResultCols(statement.get(), &width));
+      while (statement.check(SQLFetch(statement.get())) != SQL_NO_DATA) {
+        Row row;
+        for (SQLSMALLINT i = 1; i <= width; ++i) row.push_back(read_cell(statement, i));
+        take(row);
+      }
+    });
+  }
+
+  void forget_prepared() override { prepared_.clear(); }
+  void begin() override { set_autocommit(SQL_AUTOCOMMIT_OFF); }
+  void commit() override {
+    connection_.check(SQLEndTran(SQL_HANDLE_DBC, connection_.get(), SQL_COMMIT));
+    set_autocommit(SQL_AUTOCOMMIT_ON);
+  }
+
+ private:
+  using Statement = OdbcHandle<SQL_HANDLE_STMT>;
+  struct Binding {
+    SQLLEN size;
+    int64_t integer;
+    double real;
+  };
+
+  void set_autocommit(uintptr_t setting) {
+    connection_.check(
+        SQLSetConnectAttr(connection_.get(), SQL_ATTR_AUTOCOMMIT, as_attribute(setting), 0));
+  }
+
+  template <typename Read>
+  void run(const std::string& sql, SqlValues values, Read read) {
+    if (values.empty()) {
+      const Statement statement{connection_.get()};
+      std::string text = sql;
+      statement.check(
+          SQLExecDirect(statement.get(), as_odbc_text(text), static_cast<SQLINTEGER>(text.size())));
+      return read(statement);
+    }
+    const Statement& statement = prepared_.get(sql, values.size(), [&] {
+      Statement fresh{connection_.get()};
+      std::string text = with_markers_as(sql, [](size_t) { return "?"; });
+      fresh.check(SQLPrepare(fresh.get(), as_odbc_text(text), SQL_NTS));
+      return fresh;
+    });
+    std::vector<Binding> bindings(values.size());
+    for (size_t i = 0; i < values.size(); ++i) bind(statement, i + 1, values[i], bindings[i]);
+    const std::unique_ptr<void, void (*)(void*)> cursor{
+        statement.get(), [](void* handle) { SQLFreeStmt(handle, SQL_CLOSE); }};
+    statement.check(SQLExecute(statement.get()));
+    read(statement);
+  }
+
+  void bind(const Statement& statement, SQLUSMALLINT place, const SqlValue& value,
+            Binding& binding) const {
+    binding.size = value.is_null() ? SQL_NULL_DATA : static_cast<SQLLEN>(value.text.size());
+    void* data = const_cast<char*>(value.text.empty() ? "" : value.text.data());
+    const bool is_long = engine_.is_oracle() && value.text.size() > 2000;
+    SQLSMALLINT ours = SQL_C_CHAR;
+    SQLSMALLINT theirs = is_long ? SQL_LONGVARCHAR : SQL_VARCHAR;
+    // PostgreSQL gives text the type of its column, which a float needs to be found again.
+    const std::optional<int64_t> integer =
+        value.kind == SqlValue::Kind::kInteger ? parse_integer<int64_t>(value.text) : std::nullopt;
+    if (value.kind == SqlValue::Kind::kBytes) {
+      ours = SQL_C_BINARY;
+      theirs = is_long ? SQL_LONGVARBINARY : SQL_VARBINARY;
+    } else if (value.kind == SqlValue::Kind::kReal && !engine_.is_postgres()) {
+      std::tie(ours, theirs, data) =
+          std::tuple{SQL_C_DOUBLE, SQL_DOUBLE, &(binding.real = value.real())};
+    } else if (integer && (engine_.is_mysql() || engine_.is_sqlite())) {
+      std::tie(ours, theirs, data) =
+          std::tuple{SQL_C_SBIGINT, SQL_BIGINT, &(binding.integer = *integer)};
+    }
+    statement.check(SQLBindParameter(statement.get(), place, SQL_PARAM_INPUT, ours, theirs,
+                                     std::max<size_t>(value.text.size(), 1), 0, data,
+                                     static_cast<SQLLEN>(value.text.size()), &binding.size));
+  }
+
+  static std::string read_cell(const Statement& statement, SQLUSMALLINT place) {
+    std::string cell;
+    std::array<char, 4096> piece{};
+    for (SQLLEN size = SQL_NO_TOTAL; size == SQL_NO_TOTAL || size >= SQLLEN{piece.size()};) {
+      if (statement.check(SQLGetData(statement.get(), place, SQL_C_CHAR, piece.data(), piece.size(),
+                                     &size)) == SQL_NO_DATA ||
+          size == SQL_NULL_DATA) {
+        break;
+      }
+      cell.append(piece.data(), std::min<size_t>(size, piece.size() - 1));
+    }
+    return cell;
+  }
+
+  SqlEngine engine_;
+  OdbcHandle<SQL_HANDLE_ENV> environment_ = open_odbc_environment();
+  OdbcHandle<SQL_HANDLE_DBC> connection_{environment_.get()};
+  PreparedStatements<Statement> prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlSession> open_odbc_session(const std::string& source,
+                                              const std::optional<std::string>& password,
+                                              const SqlEngine& engine, Duration timeout) {
+  std::string settings = source.find('=') == std::string::npos ? "DSN=" + source : source;
+  if (password) {
+    settings += settings.ends_with(';') ? "PWD={" : ";PWD={";
+    for (const char c : *password) settings.append(c == '}' ? 2 : 1, c);
+    settings += '}';
+  }
+  return std::make_unique<OdbcSession>(settings, engine, timeout);
+}
+
+}  // namespace binlog

@@ -1,0 +1,177 @@
+#include "sink/sql_postgres/postgres_session.h"
+
+#include <libpq-fe.h>
+
+#include "base/buffer.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "sink/destination.h"
+
+namespace binlog {
+namespace {
+
+std::map<std::string, std::string> libpq_settings(const Url& url, Duration timeout) {
+  const std::string seconds = std::to_string(std::min<int64_t>(timeout.count() / 1000 + 1, 30000));
+  std::vector<std::string> hosts;
+  std::vector<std::string> ports;
+  for (const Endpoint& endpoint : url.endpoints) {
+    hosts.push_back(endpoint.host);
+    ports.push_back(endpoint.port == 0 ? "" : std::to_string(endpoint.port));
+  }
+  std::map<std::string, std::string> settings = url.parameters;
+  settings.insert({{"host", join(hosts, ",")},
+                   {"port", join(ports, ",")},
+                   {"user", url.user},
+                   {"password", url.password.value_or("")},
+                   {"dbname", url.path},
+                   {"fallback_application_name", program_name()},
+                   {"connect_timeout", seconds},
+                   {"keepalives_idle", seconds},
+                   {"tcp_user_timeout", seconds + "000"}});
+  return settings;
+}
+
+class PostgresSession : public SqlSession {
+ public:
+  PostgresSession(const Url& url, Duration timeout) {
+    const auto settings = libpq_settings(url, timeout);
+    std::vector<const char*> names;
+    std::vector<const char*> values;
+    for (const auto& [name, value] : settings) {
+      names.push_back(name.c_str());
+      values.push_back(value.c_str());
+    }
+    names.push_back(nullptr);
+    connection_.reset(PQconnectdbParams(names.data(), values.data(), 0));
+    if (PQstatus(handle()) == CONNECTION_OK) return;
+    // libpq gives no code for a failed login. A server that would take others has refused this one.
+    const bool may_pass = PQpingParams(names.data(), values.data(), 0) != PQPING_OK &&
+                          message().find("invalid ") == std::string::npos;
+    if (may_pass || message().find("too many") != std::string::npos) fail_connection();
+    throw SetupError{message(),
+                     "check --to, and the password in --password-file or BINLOG_SINK_PASSWORD"};
+  }
+
+  uint64_t execute(const std::string& sql, SqlValues values) override {
+    send(sql, values);
+    uint64_t count = 0;
+    await([&](PGresult* result) {
+      count = parse_integer<uint64_t>(PQcmdTuples(result)).value_or(0);
+    });
+    return count;
+  }
+
+  void select(const std::string& sql, SqlValues values, const TakeRow& take) override {
+    send(sql, values);
+    PQsetSingleRowMode(handle());
+    await([&](PGresult* result) {
+      if (PQntuples(result) == 0) return;
+      Row row;
+      for (int i = 0; i < PQnfields(result); ++i) row.emplace_back(PQgetvalue(result, 0, i));
+      take(row);
+    });
+  }
+
+  void forget_prepared() override { prepared_.clear(); }
+  bool can_copy() const override { return true; }
+
+  // It stays open, so that the server takes in these rows while the next are read.
+  void copy(const std::string& sql, std::string_view rows) override {
+    if (sql != open_copy_) {
+      execute(sql, {});
+      open_copy_ = sql;
+    }
+    if (PQputCopyData(handle(), rows.data(), static_cast<int>(rows.size())) != 1) finish_copy();
+  }
+
+ private:
+  using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
+
+  PGconn* handle() const { return connection_.get(); }
+  std::string message() const {
+    const std::string_view text = PQerrorMessage(handle());
+    return std::string{text.substr(0, text.find('\n'))};
+  }
+  [[noreturn]] void fail_connection() const {
+    throw TransientError{message(), "check that the server is up, and the host and port"};
+  }
+
+  void finish_copy() {
+    if (std::exchange(open_copy_, "").empty()) return;
+    PQputCopyEnd(handle(), nullptr);
+    await([](PGresult*) {});
+  }
+
+  void send(const std::string& sql, SqlValues values) {
+    finish_copy();
+
+    if (values.empty()) {
+      if (PQsendQuery(handle(), sql.c_str()) == 0) fail_connection();
+      return;
+    }
+    const std::string& name = prepared_.get(sql, values.size(), [&] { return prepare(sql); });
+    size_t size = 0;
+    for (const SqlValue& value : values) size += value.text.size() + 1;
+    char* at = texts_.room(size);
+    std::vector<const char*> starts;
+    std::vector<int> sizes;
+    std::vector<int> is_binary;
+    for (const SqlValue& value : values) {
+      starts.push_back(value.is_null() ? nullptr : at);
+      sizes.push_back(static_cast<int>(value.text.size()));
+      is_binary.push_back(value.kind == SqlValue::Kind::kBytes ? 1 : 0);
+      at = std::copy(value.text.begin(), value.text.end(), at);
+      *at++ = '\0';
+    }
+    if (PQsendQueryPrepared(handle(), name.c_str(), static_cast<int>(values.size()), starts.data(),
+                            sizes.data(), is_binary.data(), 0) == 0) {
+      fail_connection();
+    }
+  }
+
+  std::string prepare(const std::string& sql) {
+    if (prepared_.empty()) execute("DEALLOCATE ALL", {});
+    const std::string name = "s" + std::to_string(++statement_count_);
+    const std::string text =
+        with_markers_as(sql, [](size_t i) { return "$" + std::to_string(i + 1); });
+    if (PQsendPrepare(handle(), name.c_str(), text.c_str(), 0, nullptr) == 0) fail_connection();
+    await([](PGresult*) {});
+    return name;
+  }
+
+  template <typename Take>
+  void await(Take take) {
+    std::string state;
+    std::string cause;
+    while (const Result result{PQgetResult(handle()), PQclear}) {
+      const ExecStatusType status = PQresultStatus(result.get());
+      if (status == PGRES_COPY_IN && PQstatus(handle()) == CONNECTION_OK) return;
+      if (status == PGRES_COPY_IN) break;
+      if (status != PGRES_FATAL_ERROR) {
+        take(result.get());
+      } else if (const char* code = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE)) {
+        state = code;
+        cause = std::string{PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY)} +
+                " (SQLSTATE " + code + ")";
+      } else if (state.empty()) {
+        fail_connection();
+      }
+    }
+    if (PQstatus(handle()) != CONNECTION_OK) fail_connection();
+    if (!state.empty()) throw_for_sql_state(state, cause);
+  }
+
+  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
+  PreparedStatements<std::string> prepared_;
+  uint64_t statement_count_ = 0;
+  std::string open_copy_;
+  Buffer texts_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlSession> open_postgres_session(const Url& url, Duration timeout) {
+  return std::make_unique<PostgresSession>(url, timeout);
+}
+
+}  // namespace binlog

@@ -1,0 +1,12 @@
+# MySQL is always there; each other kind of target only if its client library is.
+set(uses sink/sql mysql)
+set(definitions "")
+foreach(driver odbc postgres sqlite)
+  if(TARGET binlog_sink_sql_${driver})
+    list(APPEND uses sink/sql_${driver})
+    string(TOUPPER BINLOG_HAS_${driver}=1 definition)
+    list(APPEND definitions ${definition})
+  endif()
+endforeach()
+binlog_library(USES ${uses})
+target_compile_definitions(binlog_sink_sql_targets PRIVATE ${definitions})

@@ -1,0 +1,87 @@
+#include "sink/sql_targets/address.h"
+
+#include "base/text.h"
+#include "sink/sql_odbc/odbc_session.h"
+#include "sink/sql_postgres/postgres_session.h"
+#include "sink/sql_sqlite/sqlite_session.h"
+#include "sink/sql_targets/mysql_session.h"
+
+namespace binlog {
+namespace {
+
+using UrlParser = std::function<Url(const std::string&)>;
+
+SqlAddress mysql_address(const std::string& to, const UrlParser& with_password, Duration timeout) {
+  ConnectionOptions connection{.connect_timeout = timeout, .read_timeout = timeout};
+  connection.set_url(to);
+  connection.password = with_password(to).password;
+  // It may not exist yet.
+  const std::string database = std::exchange(connection.database, "");
+  return {SqlEngine::named(to_lower(to.substr(0, to.find(':')))), database, [=](bool is_patient) {
+            ConnectionOptions options = connection;
+            if (is_patient) options.read_timeout = kForever;
+            return open_mysql_session(options);
+          }};
+}
+
+SqlAddress address_of(const std::string& to, const std::string& dialect,
+                      const UrlParser& with_password, Duration timeout) {
+  const size_t colon = to.find(':');
+  const std::string scheme = to_lower(to.substr(0, colon));
+  const std::string rest = colon == std::string::npos ? "" : to.substr(colon + 1);
+  if (scheme == "mysql" || scheme == "mariadb") return mysql_address(to, with_password, timeout);
+  if (scheme == "postgres" || scheme == "postgresql") {
+    SqlAddress address{SqlEngine::named("postgres")};
+#ifdef BINLOG_HAS_POSTGRES
+    address.open = [url = with_password(to), timeout](bool) {
+      return open_postgres_session(url, timeout);
+    };
+#endif
+    return address;
+  }
+  if (scheme == "sqlite" && !rest.empty()) {
+    SqlAddress address{SqlEngine::named("sqlite")};
+#ifdef BINLOG_HAS_SQLITE
+    address.open = [path = rest.starts_with("//") ? rest.substr(2) : rest, timeout](bool) {
+      return open_sqlite_session(path, timeout);
+    };
+#endif
+    return address;
+  }
+  if (scheme != "odbc" || rest.empty()) {
+    throw UsageError{"--to names no kind of database",
+                     "write mysql://..., postgres://..., sqlite:FILE or odbc:DSN"};
+  }
+  if (dialect.empty()) throw UsageError{"odbc: needs --dialect"};
+  SqlAddress address{SqlEngine::named(dialect)};
+#ifdef BINLOG_HAS_ODBC
+  address.open = [=, password = with_password("odbc://dsn").password](bool) {
+    return open_odbc_session(rest, password, SqlEngine::named(dialect), timeout);
+  };
+#endif
+  return address;
+}
+
+}  // namespace
+
+SqlAddress parse_sql_address(const std::string& to, const std::string& dialect,
+                             const UrlParser& with_password, const SinkOptions& options) {
+  if (to.empty() && (dialect.empty() || !options.dry_run)) {
+    throw UsageError{"--to is required", "a --dry-run may have just a --dialect"};
+  }
+  if (to.empty()) return {SqlEngine::named(dialect)};
+  SqlAddress address = address_of(to, dialect, with_password, options.timeout);
+  if (options.dry_run)
+    return {dialect.empty() ? address.engine : SqlEngine::named(dialect), address.database};
+  if (!address.open) {
+    throw UsageError{"this build has no client library for " + to.substr(0, to.find(':')),
+                     "install the packages in scripts/packages/sql.txt and build again"};
+  }
+  const SqlEngine named = dialect.empty() ? address.engine : SqlEngine::named(dialect);
+  if (named.kind() != address.engine.kind() && !(named.is_mysql() && address.engine.is_mysql())) {
+    throw UsageError{"--dialect " + dialect + " does not go with this --to"};
+  }
+  return address;
+}
+
+}  // namespace binlog

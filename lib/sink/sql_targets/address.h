@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/url.h"
+#include "sink/delivery.h"
+#include "sink/sql/session.h"
+
+namespace binlog {
+
+// From --to and --dialect, either of which may be empty. `with_password` parses a URL and gives it
+// the password that the user gave elsewhere. Throws UsageError.
+SqlAddress parse_sql_address(const std::string& to, const std::string& dialect,
+                             const std::function<Url(const std::string&)>& with_password,
+                             const SinkOptions& options);
+
+}  // namespace binlog

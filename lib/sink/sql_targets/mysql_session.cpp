@@ -1,0 +1,189 @@
+#include "sink/sql_targets/mysql_session.h"
+
+#include <fcntl.h>
+#include <mysql.h>
+#include <mysqld_error.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "mysql/connection.h"
+#include "mysql/failure.h"
+#include "sink/destination.h"
+
+namespace binlog {
+namespace {
+
+constexpr unsigned kMysqlDuplicateCheckName = 3822;
+constexpr unsigned kMysqlCheckViolated = 3819;
+constexpr unsigned kMysqlWrongSrid = 3643;
+constexpr unsigned kMysqlCannotConvert = 3988;
+
+[[noreturn]] void throw_for_server_error(const ServerError& error, std::string_view state) {
+  const auto is_among = [&](std::initializer_list<unsigned> codes) {
+    return std::ranges::count(codes, error.code()) > 0;
+  };
+  if (is_among({ER_LOCK_WAIT_TIMEOUT, ER_LOCK_DEADLOCK, ER_OPTION_PREVENTS_STATEMENT,
+                ER_NEED_REPREPARE, ER_TABLE_DEF_CHANGED})) {
+    throw TransientError{error.what()};
+  }
+  if (is_among({ER_TABLE_EXISTS_ERROR, ER_DUP_FIELDNAME, ER_DUP_KEYNAME, ER_CANT_DROP_FIELD_OR_KEY,
+                ER_MULTIPLE_PRI_KEY, ER_DUP_CONSTRAINT_NAME, kMysqlDuplicateCheckName})) {
+    throw AlreadyApplied{error.what()};
+  }
+  if (is_among({WARN_DATA_TRUNCATED, ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, ER_NO_DEFAULT_FOR_FIELD,
+                ER_INVALID_CHARACTER_STRING, ER_NO_PARTITION_FOR_GIVEN_VALUE,
+                ER_CANT_AGGREGATE_2COLLATIONS, ER_SIGNAL_EXCEPTION, kMysqlCheckViolated,
+                kMysqlWrongSrid, kMysqlCannotConvert})) {
+    throw StatementRefused{error.what()};
+  }
+  if (error.code() == ER_NET_PACKET_TOO_LARGE)
+    throw SetupError{error.what(), "raise the target's max_allowed_packet"};
+  if (state.starts_with("2") && !state.starts_with("28")) throw_for_sql_state(state, error.what());
+  // The hints of the library are for a source.
+  throw SetupError{
+      error.what(),
+      error.code() == ER_ACCESS_DENIED_ERROR
+          ? "check the user and the password in --to, --password-file or BINLOG_SINK_PASSWORD"
+          : ""};
+}
+
+Connection connect_to_target(const ConnectionOptions& options) {
+  try {
+    return Connection{options};
+  } catch (const ServerError& error) {
+    throw_for_server_error(error, "");
+  } catch (const TransientError&) {
+    throw;
+  } catch (const Error& error) {
+    throw SetupError{error.what(), error.hint()};
+  }
+}
+
+// When a TLS write would block, the library waits for the socket to become readable instead, which
+// it never does. So the socket blocks: for a write in full, and for a read just a moment.
+void block_on_writes(const Connection& connection) {
+  const int socket = mysql_get_socket(connection.handle());
+  const timeval for_reading{0, 100'000};
+  const timeval for_writing{connection.options().read_timeout.count() / 1000 + 1, 0};
+  setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &for_reading, sizeof for_reading);
+  setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &for_writing, sizeof for_writing);
+  fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) & ~O_NONBLOCK);
+}
+
+class MysqlSession : public SqlSession {
+ public:
+  explicit MysqlSession(const ConnectionOptions& options)
+      : connection_{connect_to_target(options)} {
+    if (mysql_get_ssl_cipher(connection_.handle()) != nullptr) block_on_writes(connection_);
+  }
+
+  uint64_t execute(const std::string& sql, SqlValues values) override {
+    const char* state = mysql_sqlstate(connection_.handle());
+    try {
+      if (values.empty()) return connection_.execute(sql);
+      const SocketWait wait = connection_.waiting();
+      MYSQL_STMT* statement =
+          prepared_.get(sql, values.size(), [&] { return prepare(sql, wait); }).get();
+      state = mysql_stmt_sqlstate(statement);
+      bind(values);
+      if (mysql_stmt_bind_param(statement, bindings_.data()) != 0 ||
+          mysql_stmt_execute(statement) != 0)
+        fail(statement, wait);
+      return mysql_stmt_affected_rows(statement);
+    } catch (const ServerError& error) {
+      throw_for_server_error(error, state);
+    } catch (const TransientError& error) {
+      throw TransientError{error.what(), "check the target and the network, or raise --timeout"};
+    }
+  }
+
+  void select(const std::string& sql, SqlValues values, const TakeRow& take) override {
+    Row row;
+    try {
+      connection_.stream(SqlEngine{SqlEngine::Kind::kMysql}.with_literals(sql, values),
+                         [&](Connection::RowView cells) {
+                           row.clear();
+                           for (const auto& cell : cells) row.emplace_back(cell.value_or(""));
+                           take(row);
+                         });
+    } catch (const ServerError& error) {
+      throw_for_server_error(error, mysql_sqlstate(connection_.handle()));
+    }
+  }
+
+  void forget_prepared() override {
+    const SocketWait wait = connection_.waiting();
+    prepared_.clear();
+  }
+
+ private:
+  struct Close {
+    void operator()(MYSQL_STMT* statement) const { mysql_stmt_close(statement); }
+  };
+  using Prepared = std::unique_ptr<MYSQL_STMT, Close>;
+  union Number {
+    int64_t integer;
+    uint64_t natural;
+    double real;
+  };
+
+  Prepared prepare(const std::string& sql, const SocketWait& wait) {
+    Prepared statement{mysql_stmt_init(connection_.handle())};
+    if (!statement) throw std::bad_alloc{};
+    const std::string text = with_markers_as(sql, [](size_t) { return "?"; });
+    if (mysql_stmt_prepare(statement.get(), text.data(), text.size()) != 0)
+      fail(statement.get(), wait);
+    return statement;
+  }
+
+  void bind(SqlValues values) {
+    bindings_.assign(values.size(), {});
+    numbers_.resize(values.size());
+    for (size_t i = 0; const SqlValue& value : values) {
+      MYSQL_BIND& binding = bindings_[i];
+      Number& number = numbers_[i++];
+      binding.buffer = &number;
+      if (value.is_null()) {
+        binding.buffer_type = MYSQL_TYPE_NULL;
+      } else if (value.kind == SqlValue::Kind::kReal) {
+        binding.buffer_type = MYSQL_TYPE_DOUBLE;
+        number.real = value.real();
+      } else if (value.kind == SqlValue::Kind::kInteger) {
+        binding.buffer_type = MYSQL_TYPE_LONGLONG;
+        const std::optional<int64_t> small = parse_integer<int64_t>(value.text);
+        binding.is_unsigned = small ? 0 : 1;
+        number = small ? Number{.integer = *small}
+                       : Number{.natural = parse_integer<uint64_t>(value.text).value_or(0)};
+      } else {
+        binding.buffer_type = value.kind == SqlValue::Kind::kText    ? MYSQL_TYPE_STRING
+                              : value.kind == SqlValue::Kind::kBytes ? MYSQL_TYPE_BLOB
+                                                                     : MYSQL_TYPE_NEWDECIMAL;
+        if (!value.text.empty()) binding.buffer = const_cast<char*>(value.text.data());
+        binding.buffer_length = value.text.size();
+      }
+    }
+  }
+
+  [[noreturn]] void fail(MYSQL_STMT* statement, const SocketWait& wait) {
+    wait.rethrow();
+    if (wait.timed_out()) connection_.fail(wait);
+    throw_client_failure(mysql_stmt_errno(statement), mysql_stmt_error(statement),
+                         connection_.options());
+  }
+
+  // The connection closes first, which frees its statements in the server without a word for each.
+  PreparedStatements<Prepared> prepared_;
+  Connection connection_;
+  std::vector<MYSQL_BIND> bindings_;
+  std::vector<Number> numbers_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlSession> open_mysql_session(const ConnectionOptions& options) {
+  return std::make_unique<MysqlSession>(options);
+}
+
+}  // namespace binlog
