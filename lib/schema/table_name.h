@@ -14,7 +14,8 @@ struct TableName {
   std::string text() const { return db + "." + table; }
   // `db`.`table`, for MySQL.
   std::string quoted() const;
-  auto operator<=>(const TableName&) const = default;
+  // clang-tidy 14 takes the 0 that a defaulted comparison compares with for a pointer.
+  auto operator<=>(const TableName&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // `name`, for MySQL.

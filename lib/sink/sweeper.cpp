@@ -99,7 +99,8 @@ std::optional<std::string> Sweeper::read_notes(const Change& end, EntryDifferenc
   SpillBuffer::Reader local{tables_[&end.table].local_notes};
   while (const auto note = local.next()) read(*note);
 
-  if (!has_begun || is_foreign) return "this sink has no record of the whole copy";
+  if (!has_begun || is_foreign)
+    return "this sink has no record of the whole copy, unless it swept it before a restart";
   if (!has_entries && end.record["rows"].integer<uint64_t>().value_or(0) > 0) {
     return "none of the copy's rows is stored by this sink";
   }

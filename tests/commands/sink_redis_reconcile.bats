@@ -2,6 +2,7 @@
 # --sweep, --verify and --repair.
 
 load ../helpers/common
+load ../helpers/mysql
 load ../helpers/redis
 load ../helpers/sink
 
@@ -96,4 +97,33 @@ all_writes() { redis INFO persistence | grep aof_current_size; }
   { begin_copy c && rows 1 2 60000 && end_copy c; } >odd
   assert_fails 0 'swept: 30000' -- binlog-sink-redis --sweep odd
   assert_fails 0 'rows compared: 30000; missing: 0, differing: 0, extra: 0' -- binlog-sink-redis --verify odd
+}
+
+@test "a real copy that is killed while the table changes leaves each structure equal to it" {
+  start_mysql mariadb
+  sql "CREATE DATABASE shop; USE shop; CREATE TABLE pets (id INT PRIMARY KEY, name TEXT, score INT);
+       INSERT INTO pets SELECT seq * 2, 'a', seq FROM seq_1_to_2000"
+  rules_of_all_structures
+  sed -i /stream/d rules.yml
+  sink='binlog-sink-redis --rules rules.yml --exclusive'
+  binlog-snapshot --table shop.pets | $sink >marks
+  sql "DELETE FROM shop.pets WHERE id % 7 = 0; UPDATE shop.pets SET name = 'b' WHERE id % 5 = 0"
+
+  copy="binlog-snapshot --follow --table shop.pets --chunk-size 50"
+  has_more_notes_than() { (($(redis LLEN binlog-sink:sweep:default:shop.pets) > $1)); }
+  for round in 1 2 3; do
+    notes=$(redis LLEN binlog-sink:sweep:default:shop.pets)
+    spawn binlog-ckpt run pets.ckpt -c "$copy --rate 200 | $sink --sweep" </dev/null
+    for step in 1 3; do
+      wait_until has_more_notes_than $((notes + step))
+      sql "USE shop; UPDATE pets SET name = 'r$round$step' WHERE id % 11 = $round + $step;
+           UPDATE pets SET id = 4001 - id WHERE id % 26 = $round * 8 + $step - 3;
+           DELETE FROM pets WHERE id % 37 = $round * $step;
+           INSERT INTO pets VALUES (-$round$step, 'new', 0)"
+    done
+    kill -KILL "$SPAWNED"
+  done
+  assert_fails 0 swept -- binlog-ckpt run pets.ckpt --once -c "$copy --until now | $sink --sweep"
+  binlog-snapshot --table shop.pets | $sink --verify
+  assert_equal "$(redis LLEN list)" "$(sql 'SELECT COUNT(*) FROM shop.pets')"
 }
