@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <span>
 
 #include "base/text.h"
 #include "transform/where/tokens.h"
@@ -152,7 +153,7 @@ class ExpressionParser {
       node.operands.push_back(operand());
     } while (in_.accept(","));
     in_.expect(")");
-    const auto items = std::ranges::subrange{node.operands.begin() + 1, node.operands.end()};
+    const auto items = std::span{node.operands}.subspan(1);
     const auto is_number = [](const Operand* item) { return item->kind == Operand::Kind::kNumber; };
     const auto is_plain_text = [](const Operand* item) {
       return item->kind == Operand::Kind::kText && !item->moment;
