@@ -6,7 +6,7 @@
 namespace binlog {
 
 void Copier::copy_in_one_pass(const TableName& name) {
-  constexpr int kMostTries = 50;
+  constexpr int kMostTries = 200;
   for (int tries = 1; !open_snapshot(name, tries == kMostTries); ++tries) {
     if (backlog_.find_open(name) == nullptr || failing_since_) return sessions_.close_reader(0);
   }
