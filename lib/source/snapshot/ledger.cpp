@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view kLedgerPrefix = "snapshot/";
 
 std::string entry_text(const TableName& name, const Ledger::Entry& entry) {
-  using enum Ledger::Stage;
+  using enum Ledger::Entry::Stage;
   Buffer out;
   JsonObject object{out};
   object.number("version", 1).text("db", name.db).text("table", name.table);
@@ -31,7 +31,7 @@ std::string entry_text(const TableName& name, const Ledger::Entry& entry) {
 
 // Whatever is amiss in it has the table copied anew.
 Ledger::Entry entry_of(JsonValue object) {
-  using enum Ledger::Stage;
+  using enum Ledger::Entry::Stage;
   const std::string stage = object["stage"].text();
   Ledger::Entry entry{.stage = stage == "done"      ? kDone
                                : stage == "copying" ? kCopying
