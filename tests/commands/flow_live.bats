@@ -73,3 +73,17 @@ has_purged() { sql "PURGE BINARY LOGS TO '$1'" && (($(sql 'SHOW BINARY LOGS' | w
   assert_equal "$(redis_keys)" "$(sql "SELECT CONCAT('shop:orders_', CRC32(CONCAT_WS(':', who, id)) % 4, ':', id)
     FROM shop.orders" | LC_ALL=C sort)"
 }
+
+@test "lanes whose sinks store their position skip a replay, also across barriers" {
+  echo 'rule: [{schema: shop, table: orders, redis_structure: stream, redis_key_value: log}]' >r.yml
+  start=$(log_position)
+  change_orders 1 100
+  binlog-tail --from "$start" --until now >in
+  binlog-route in --lanes 3 -c 'tee "lane.$BINLOG_LANE"' >out
+  # Each sink is cut off at a barrier, in the middle of a transaction.
+  for lane in lane.*; do
+    sed '/"run":"barrier","n":1[0-9]/q' "$lane" | BINLOG_LANE=${lane#*.} binlog-sink-redis --rules r.yml >marks || true
+  done
+  binlog-route in --lanes 3 -c 'binlog-sink-redis --rules r.yml' >marks
+  assert_equal "$(redis XLEN log)" "$(grep -c '"key":{' in)"
+}
