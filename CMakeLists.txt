@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(binlog-tools VERSION 1.0.0 LANGUAGES CXX)
 
 option(BINLOG_TESTS "Build the unit tests" OFF)
+option(BINLOG_UNITY "Compile each folder as one unit: a faster first build, slower edits" OFF)
 option(BINLOG_FUZZ "Build the libFuzzer targets, with ASan and UBSan (needs clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -49,6 +49,12 @@ function(binlog_library)
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${root})
   target_link_libraries(${target} PUBLIC ${links})
+  # The files of cli stay apart, so that a command links only those that it calls.
+  if(BINLOG_UNITY AND NOT layer STREQUAL "cli")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # g++ takes an included source for a header.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
 endfunction()
 
 foreach(layer IN LISTS layers)

@@ -40,7 +40,7 @@ def cost_of(side: Side, output: Path) -> Cost:
         done = subprocess.run([*timed, side.command], stdout=out, stderr=subprocess.PIPE, text=True)
         wall = time.perf_counter() - start
         if done.returncode:
-            raise RuntimeError(f"{side.command}: {done.stderr[-2000:]}")
+            raise RuntimeError(f"{side.name}: {done.stderr[-2000:]}")
         user, system, kibibytes = map(float, usage.read().split())
     own_timing = re.search(r"^seconds (\S+)$", done.stderr, re.MULTILINE)
     return Cost(float(own_timing[1]) if own_timing else wall, user + system, kibibytes / 1024)
