@@ -7,9 +7,11 @@
 namespace binlog {
 
 bool DdlAhead::read(Server& server, const Position& from) {
-  const bool goes_on = server_ == server.identity() && from.file && *from.file <= end_;
+  const bool goes_on =
+      server_ == server.identity() && (from.file ? *from.file <= end_ : from == from_);
   if (!goes_on) *this = {};
-  while (first_ < steps_.size() && steps_[first_].at < *from.file) ++first_;
+  from_ = from;
+  while (from.file && first_ < steps_.size() && steps_[first_].at < *from.file) ++first_;
 
   const size_t known = steps_.size();
   const FilePosition end = server.log_end();

@@ -48,6 +48,7 @@ class DdlAhead {
   size_t next_step_on(const TableName& name, size_t index) const;
 
   std::string server_;
+  Position from_;
   FilePosition end_;
   std::vector<Step> steps_;
   size_t first_ = 0;  // Those before it are behind the position.

@@ -129,3 +129,13 @@ two_files() {
   relayed() { assert_equal "$(binlog-tail "$relay".0* | ids)" "1 2 3"; }
   wait_until relayed
 }
+
+@test "a checkpoint of format 1 opens, with its catalog and its prepared XA transaction" {
+  cd "$BATS_TEST_TMPDIR"
+  start_mysql mariadb
+  local fixtures=$BINLOG_ROOT/tests/fixtures/source
+  cp "$fixtures/format-1.ckpt" c
+  assert_fails 1 "lacks transactions that the position counts as done: 0-1-4" -- binlog-tail --ckpt c
+  assert_equal "$(run_once "$fixtures/binlog.000003" | images)" \
+    '{"id":4000000000,"v":"é"} {"id":2,"v":"a"}'
+}
