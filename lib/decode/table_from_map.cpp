@@ -103,7 +103,7 @@ std::string describe_logged(const LoggedColumn& logged, const Column& shown) {
 
 // The server adds row_end to the key of a system-versioned table.
 std::vector<size_t> key_without_period(std::vector<size_t> key, const Table& table) {
-  std::erase_if(key, [&](size_t index) { return table.columns[index].period != Period::kNone; });
+  std::erase_if(key, [&](size_t index) { return table.columns[index].period == Period::kRowEnd; });
   return key;
 }
 

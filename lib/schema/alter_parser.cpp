@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "schema/letter_case.h"
 #include "schema/parsed_statement.h"
 #include "schema/table_parser.h"
 
@@ -39,6 +40,7 @@ class AlterParser {
     if (new_name_ != table_) {
       effect.kind = DdlKind::kRename;
       effect.to = new_name_;
+      change_.may_be_idle = false;
     }
     if (redefines_) {
       add_alteration(out_, effect, std::move(change_));
@@ -74,8 +76,7 @@ class AlterParser {
         parse_charset_option(in_, conversion);
       if (!in_.is_mariadb()) change_.default_charset = {};
     } else if (in_.accept("ALTER")) {
-      // A default, or the visibility of a column, an index or a check.
-      in_.skip_item();
+      parse_property_change();
     } else if (in_.accept("ORDER BY")) {
       in_.skip_to_end();
     } else if (!in_.accept("FORCE|ENABLE KEYS|DISABLE KEYS|WITH VALIDATION|WITHOUT VALIDATION|"
@@ -154,9 +155,7 @@ class AlterParser {
     } else if (in_.accept("FOREIGN KEY")) {
       change_.dropped_foreign_keys.push_back(parse_dropped_name().name);
     } else if (in_.accept("CONSTRAINT")) {
-      // With IF EXISTS, MariaDB looks only among the checks.
-      const DropClause drop = parse_dropped_name();
-      if (!drop.conditional) change_.dropped_constraints.push_back(drop.name);
+      change_.dropped_constraints.push_back(parse_dropped_name());
     } else if (in_.accept("CHECK")) {
       parse_dropped_name();
     } else if (in_.accept("SYSTEM VERSIONING")) {
@@ -181,6 +180,15 @@ class AlterParser {
     } while (after_name.accept("."));
     if (!keeps_name) in_ = after_name;
     parse_column(in_, table_, std::move(clause), change_);
+  }
+
+  // A default, or the visibility of a column, an index or a check.
+  void parse_property_change() {
+    in_.accept("COLUMN");
+    if (same_name(in_.name(), kGeneratedRowId) && in_.at("SET VISIBLE|SET INVISIBLE")) {
+      change_.hides_row_id = in_.at("SET INVISIBLE");
+    }
+    in_.skip_item();
   }
 
   void parse_rename() {

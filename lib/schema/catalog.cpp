@@ -38,6 +38,17 @@ void recognise_implicit_indexes(TableChange& change) {
   change.indexes = std::move(indexes);
 }
 
+// After a restart, older servers log the loss of a MEMORY table's rows as a DELETE.
+bool empties_memory_table(const CatalogStore& store, const Statement& statement,
+                          const StatementSummary& summary) {
+  if (summary.written.size() != 1 || !statement.sql.starts_with("DELETE FROM ")) return false;
+  SqlCursor in{statement};
+  in.expect("DELETE FROM");
+  if (!in.at_name() || in.table_name() != summary.written[0] || !in.at_end()) return false;
+  const auto entry = store.get(summary.written[0]);
+  return entry && entry->table && entry->table->is_in_memory();
+}
+
 // Takes the steps of one statement.
 class StepRunner {
  public:
@@ -217,6 +228,9 @@ StatementSummary Catalog::apply(const Statement& statement) {
     if (creates && statement.dialect.mariadb) step.conditional = false;
   }
   StepRunner{*content_, statement}.run(parsed);
+  if (empties_memory_table(*content_, statement, parsed.summary)) {
+    return {StatementSummary::Kind::kDdl, {{DdlKind::kTruncate, parsed.summary.written[0]}}};
+  }
   return std::move(parsed.summary);
 }
 
@@ -231,6 +245,16 @@ void Catalog::define_table(const TableName& name, std::string_view create_sql,
     recognise_implicit_indexes(step.change);
   }
   StepRunner{*content_, statement}.run(parsed);
+}
+
+void Catalog::relabel(const TableName& name, std::string_view column,
+                      const std::vector<std::string>& labels) {
+  auto entry = content_->get(name);
+  if (!entry || !entry->table) return;
+  for (Column& stored : entry->table->columns) {
+    if (stored.name == column) stored.labels = labels;
+  }
+  content_->put(name, *entry);
 }
 
 void Catalog::define_database(const std::string& db, const Charset* default_charset) {

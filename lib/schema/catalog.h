@@ -36,6 +36,9 @@ class Catalog {
 
   // From SHOW CREATE TABLE, in UTF-8 and run with an empty sql_mode. As apply(), it never throws.
   void define_table(const TableName& name, std::string_view create_sql, const Dialect& dialect);
+  // Corrects the labels of a known table's ENUM or SET.
+  void relabel(const TableName& name, std::string_view column,
+               const std::vector<std::string>& labels);
   void define_database(const std::string& db, const Charset* default_charset);
   bool knows_database(const std::string& db) const;
   // With a `reason`, why_unknown() gives it from then on, also after a rename.

@@ -98,6 +98,7 @@ void visit_definition(auto& io, auto& table) {
   io.text(table.engine);
   io.flag(table.versioned, "v");
   io.flag(table.is_sequence, "s");
+  io.flag(table.hides_row_id, "r");
   io.text(table.period.name);
   io.text(table.period.start);
   io.text(table.period.end);

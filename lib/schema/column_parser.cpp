@@ -1,4 +1,5 @@
 #include "schema/column_charset.h"
+#include "schema/letter_case.h"
 #include "schema/table_parser.h"
 
 namespace binlog {
@@ -41,7 +42,7 @@ class ColumnParser {
     } else {
       parse_column_type(in_, clause_);
     }
-    // The other attributes (COMMENT, INVISIBLE, SRID, an engine's own) leave the rows as they are.
+    // The other attributes (COMMENT, SRID, an engine's own) leave the rows as they are.
     while (!in_.at_item_end() && !in_.at("PARTITION BY|REMOVE PARTITIONING")) {
       if (!parse_nullability() && !parse_type_attribute() && !parse_key() && !parse_generation() &&
           !parse_placement()) {
@@ -126,6 +127,8 @@ class ColumnParser {
       clause_.after = in_.name();
     } else if (in_.accept("FIRST")) {
       clause_.first = true;
+    } else if (in_.accept("INVISIBLE")) {
+      is_invisible_ = true;
     } else {
       return false;
     }
@@ -144,6 +147,7 @@ class ColumnParser {
                                   (column_.generated == Generated::kNo || !in_.is_mariadb()) &&
                                   !has_explicit_timestamp_defaults(in_.statement());
     column_.nullable = nullable_.value_or(!is_old_timestamp) && column_.period == Period::kNone;
+    if (same_name(column_.name, kGeneratedRowId)) change_.hides_row_id = is_invisible_;
     if (is_primary_) add_key("PRIMARY", IndexKind::kPrimary);
     if (is_unique_ && !(is_primary_ && in_.is_mariadb())) add_key("", IndexKind::kUnique);
   }
@@ -160,6 +164,7 @@ class ColumnParser {
   std::optional<bool> nullable_;
   CharsetClause charset_;
   std::string constraint_name_;
+  bool is_invisible_ = false;
   bool is_primary_ = false;
   bool is_unique_ = false;
 };

@@ -14,7 +14,7 @@ using Action = CatalogStep::Action;
 
 constexpr std::string_view kDmlStarts = "INSERT|REPLACE|UPDATE|DELETE|LOAD|WITH|SELECT|DO|CALL|(";
 constexpr std::string_view kIgnoredStarts =
-    "GRANT|REVOKE|SET|FLUSH|ANALYZE|REPAIR|INSTALL|UNINSTALL|RENAME USER|DELETE HISTORY|"
+    "GRANT|REVOKE|SET|FLUSH|REPAIR|INSTALL|UNINSTALL|RENAME USER|DELETE HISTORY|"
     "BEGIN|COMMIT|ROLLBACK|SAVEPOINT|RELEASE|XA|USE|LOCK|UNLOCK";
 constexpr std::string_view kIgnoredObjects = "USER|ROLE|SERVER|INSTANCE|RESOURCE GROUP";
 constexpr std::string_view kDatabaseObjects =
@@ -48,6 +48,8 @@ class StatementParser {
     while (in_.accept("SET STATEMENT")) {
       while (!in_.accept("FOR")) in_.skip();
     }
+    // MariaDB's ANALYZE runs the statement that follows it.
+    if (in_.accept("ANALYZE FORMAT = JSON|ANALYZE") && !in_.at(kDmlStarts)) return;
     if (in_.at_end() || in_.at(kIgnoredStarts)) return;
     if (in_.at(kDmlStarts)) {
       out_.summary = {StatementSummary::Kind::kDml, {}, parse_written_tables(in_)};
@@ -74,7 +76,7 @@ class StatementParser {
   void parse_create() {
     const bool replaces = in_.accept("OR REPLACE");
     is_temporary_ = in_.accept("TEMPORARY");
-    in_.accept("ONLINE|OFFLINE");
+    in_.accept("ONLINE|OFFLINE|EXTERNAL");
     if (is_temporary_) {
       in_.accept("TABLE IF NOT EXISTS|TABLE|SEQUENCE IF NOT EXISTS|SEQUENCE");
       out_.steps.push_back({Action::kCreateTemporary, in_.table_name()});

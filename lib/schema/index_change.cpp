@@ -37,10 +37,11 @@ void change_foreign_keys(TableDefinition& table, TableChange& change, const Tabl
   for (const std::string& drop : change.dropped_foreign_keys) {
     std::erase_if(table.foreign_keys, named(drop));
   }
-  for (const std::string& drop : change.dropped_constraints) {
+  for (const auto& [drop, conditional] : change.dropped_constraints) {
     const Index* index = table.index(drop);
+    // MariaDB's IF EXISTS does not see a hashed key.
     if (std::erase_if(table.foreign_keys, named(drop)) == 0 && index != nullptr &&
-        index->kind <= IndexKind::kUnique) {
+        index->kind <= IndexKind::kUnique && !(conditional && index->hashed)) {
       change.dropped_indexes.push_back({drop});
     }
   }
@@ -252,8 +253,8 @@ void apply_index_change(TableDefinition& table, const std::vector<std::string>& 
     }
     table.indexes.push_back(std::move(clause.index));
   }
-  const bool can_hash = context.dialect.mariadb && context.dialect.version >= 100400 &&
-                        table.engine != "memory" && table.engine != "heap";
+  const bool can_hash =
+      context.dialect.mariadb && context.dialect.version >= 100400 && !table.is_in_memory();
   for (Index& index : table.indexes) {
     resolve_parts(table, index);
     index.hashed =

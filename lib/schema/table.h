@@ -72,7 +72,7 @@ struct Table {
   TableName name;
   std::vector<Column> columns;  // In the order logged.
   // Indexes of columns: the primary key, else the first NOT NULL unique key, else none.
-  // It never has a period column.
+  // It never has the row end that MariaDB adds.
   std::vector<size_t> key;
   bool is_sequence = false;
   // Parents whose changes reach this table through ON DELETE or ON UPDATE actions.

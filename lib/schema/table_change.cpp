@@ -103,6 +103,22 @@ void place_column(std::vector<PlacedColumn>& placed, const ColumnClause& clause)
   placed.insert(at, std::move(column));
 }
 
+bool has_generated_key(const TableDefinition& table, const Dialect& dialect) {
+  const Index* primary = table.index("PRIMARY");
+  if (dialect.mariadb || dialect.version < 80030 || !table.hides_row_id) return false;
+  if (primary == nullptr || table.columns.empty()) return false;
+  const Column& first = table.columns.front();
+  return same_name(first.name, kGeneratedRowId) && type_text(first) == "bigint unsigned" &&
+         primary->parts == std::vector<IndexPart>{{first.name}};
+}
+
+// MySQL lets no column go before a generated key.
+void keep_row_id_first(std::vector<PlacedColumn>& placed) {
+  std::ranges::stable_partition(placed, [](const PlacedColumn& next) {
+    return same_name(next.column.name, kGeneratedRowId);
+  });
+}
+
 void require_distinct_names(const std::vector<Column>& columns) {
   std::vector<std::string> names;
   names.reserve(columns.size());
@@ -118,11 +134,12 @@ void apply_period(TableDefinition& table, const std::vector<std::string>& origin
   ApplicationPeriod period = change.period.value_or(table.period);
   for (size_t i = 0; i < origins.size() && !period.name.empty(); ++i) {
     Column& column = table.columns[i];
-    if (!change.period && same_name(origins[i], table.period.start)) period.start = column.name;
-    if (!change.period && same_name(origins[i], table.period.end)) period.end = column.name;
-    if (same_name(column.name, period.start) || same_name(column.name, period.end)) {
-      column.nullable = false;
-    }
+    const ApplicationPeriod& named_by = change.period ? *change.period : table.period;
+    const std::string& name = change.period ? column.name : origins[i];
+    const bool is_start = same_name(name, named_by.start);
+    if (!is_start && !same_name(name, named_by.end)) continue;
+    (is_start ? period.start : period.end) = column.name;
+    column.nullable = false;
   }
   table.period = period;
 }
@@ -144,6 +161,8 @@ void redefine_table(TableDefinition& table, TableChange& change, const ChangeCon
   remove_idle_clauses(table, change);
   std::vector<PlacedColumn> placed = surviving_columns(table, change);
   for (const ColumnClause& clause : change.columns) place_column(placed, clause);
+  if (has_generated_key(table, context.dialect)) keep_row_id_first(placed);
+  table.hides_row_id = change.hides_row_id.value_or(table.hides_row_id);
 
   std::vector<std::string> origins;
   table.columns.clear();

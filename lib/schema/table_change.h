@@ -64,13 +64,14 @@ struct TableChange {
   std::vector<RenameClause> renamed_indexes;
   std::vector<ForeignKeyClause> foreign_keys;
   std::vector<std::string> dropped_foreign_keys;
-  std::vector<std::string> dropped_constraints;  // Of any kind.
-  std::optional<ApplicationPeriod> period;       // One with no name drops it.
+  std::vector<DropClause> dropped_constraints;  // Of any kind.
+  std::optional<ApplicationPeriod> period;      // One with no name drops it.
   CharsetClause default_charset;
   std::optional<CharsetClause> conversion;
   std::string engine;
   std::optional<bool> versioned;
   std::optional<bool> is_sequence;
+  std::optional<bool> hides_row_id;
   // Every clause has IF EXISTS or IF NOT EXISTS. If none applies, not even hidden columns change.
   bool may_be_idle = false;
 };

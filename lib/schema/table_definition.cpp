@@ -13,7 +13,7 @@ std::vector<size_t> key_columns(const TableDefinition& table) {
     if (index.kind > IndexKind::kUnique || table.is_nullable(index)) continue;
     for (const IndexPart& part : index.parts) {
       const Column* column = table.column(part.column);
-      if (column->period == Period::kNone) key.push_back(column - table.columns.data());
+      if (column->period != Period::kRowEnd) key.push_back(column - table.columns.data());
     }
     if (!key.empty()) break;
   }
@@ -45,7 +45,8 @@ void add_hash_columns(TableDefinition& table) {
 }  // namespace
 
 bool Index::can_replace(const Index& other) const {
-  return kind < IndexKind::kSpatial && other.parts.size() <= parts.size() &&
+  const bool is_ordered = kind < IndexKind::kSpatial && !(kind == IndexKind::kUnique && hashed);
+  return is_ordered && other.parts.size() <= parts.size() &&
          std::equal(other.parts.begin(), other.parts.end(), parts.begin());
 }
 

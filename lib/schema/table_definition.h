@@ -8,6 +8,9 @@
 
 namespace binlog {
 
+// The column that MySQL's sql_generate_invisible_primary_key adds.
+inline constexpr std::string_view kGeneratedRowId = "my_row_id";
+
 struct IndexPart {
   std::string column;   // Empty for an expression.
   uint32_t prefix = 0;  // 0 for the whole column.
@@ -55,11 +58,13 @@ struct TableDefinition {
   std::string engine;  // In lower case; empty if it was not named.
   bool versioned = false;
   bool is_sequence = false;
+  bool hides_row_id = false;  // It has an INVISIBLE kGeneratedRowId.
 
   // Null if there is none.
   const Column* column(std::string_view name) const;
   const Index* index(std::string_view name) const;
   bool is_innodb() const { return engine.empty() || engine == "innodb"; }
+  bool is_in_memory() const { return engine == "memory" || engine == "heap"; }
   bool is_nullable(const Index& index) const;
 };
 

@@ -40,7 +40,8 @@ std::vector<IndexPart> parse_index_parts(SqlCursor& in) {
 
 std::optional<IndexKind> parse_index_kind(SqlCursor& in) {
   if (in.accept("PRIMARY KEY")) return IndexKind::kPrimary;
-  if (in.accept("KEY|INDEX|VECTOR KEY|VECTOR INDEX")) return IndexKind::kPlain;
+  if (in.accept("KEY|INDEX|VECTOR KEY|VECTOR INDEX|CLUSTERING KEY|CLUSTERING INDEX"))
+    return IndexKind::kPlain;
   std::optional<IndexKind> kind;
   if (in.accept("UNIQUE")) {
     kind = IndexKind::kUnique;

@@ -142,10 +142,17 @@ void parse_column_type(SqlCursor& in, ColumnClause& clause) {
   if ((is_oracle && column.type == kDate) || (is_maxdb && column.type == kTimestamp)) {
     column.type = kDateTime;
   }
+  const bool counts_zero = !in.is_mariadb() && in.statement().dialect.version >= 80000;
+  if (counts_zero && arguments == std::vector{0U} &&
+      (column.type == kText || column.type == kBlob)) {
+    column.type = column.type == kText ? kTinyText : kTinyBlob;
+  }
   if (in.is_mariadb() && column.type == kJson) {
     column.type = kLongText;
     column.charset = &Charset::utf8mb4();
   }
+  // Before fractions of seconds, the number in TIMESTAMP(14) was a display width.
+  if (column.type == kTimestamp && in.statement().dialect.version < 50300) return;
   apply_type_arguments(arguments, clause);
 }
 

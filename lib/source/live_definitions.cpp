@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "source/lost_labels.h"
 
 namespace binlog {
 namespace {
@@ -68,7 +69,10 @@ void LiveDefinitions::load(Server& server, const Position& at, std::set<TableNam
       const DdlAhead::Fate& fate = fates[name] = ahead_.fate_of(name);
       if (fate.has_definition()) {
         const std::optional<std::string> sql = server.definition(fate.present_name);
-        if (sql) catalog.define_table(name, *sql, server.dialect());
+        if (!sql) continue;
+        catalog.define_table(name, *sql, server.dialect());
+        if (sql->find('?') != std::string::npos)
+          recover_labels(server, fate.present_name, name, catalog);
       } else if (!fate.change.empty() && !catalog.find(name)) {
         catalog.forget(name, "the server's definition is too new: the table was " + fate.change);
       }
