@@ -118,6 +118,7 @@ class DeliveryLoop {
         const Change change{record, table, progress_, index, is_isolating_};
         destination_.add(change);
         (change.is_skipped ? batch.skipped : batch.rows) += is_row(record.op);
+        batch.skipped += change.is_skipped && record.op == Op::kDdl;
       }
     } catch (const Error& error) {
       if (!blames_row(error)) throw;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import base64
 import contextlib
+import ipaddress
 import json
 import os
 import re
@@ -54,7 +55,9 @@ def compare(name: TableName, want: list[Any], got: list[Any]) -> Iterator[str]:
     wanted, found = Counter(map(tuple, want)), Counter(map(tuple, got))
     lacking, extra = list(wanted - found), list(found - wanted)
     if lacking and extra:
-        other = max(extra, key=lambda row: sum(a == b for a, b in zip(row, lacking[0], strict=False)))
+        other = max(
+            extra, key=lambda row: sum(a == b for a, b in zip(row, lacking[0], strict=False))
+        )
         pairs = [pair for pair in zip(lacking[0], other, strict=False) if pair[0] != pair[1]]
         yield f"{name[1]}: (source, target) differ in {pairs!s:.400}"
     elif lacking or extra:
@@ -63,7 +66,9 @@ def compare(name: TableName, want: list[Any], got: list[Any]) -> Iterator[str]:
 
 def mysql_faults(stream: bytes, source: Tables, target: Server, as_script: bool) -> Iterator[str]:
     def rows(table: StoredTable) -> list[Any]:
-        return [[cell for cell in row.items() if cell[0] not in PERIOD_COLUMNS] for row in table.rows]
+        return [
+            [cell for cell in row.items() if cell[0] not in PERIOD_COLUMNS] for row in table.rows
+        ]
 
     try:
         if as_script:
@@ -100,6 +105,8 @@ def plain_value(column: Column, text: str | None) -> Any:
         return ("document", meaning(exact_json(column.comparable(text))))
     if column.type in ("float", "double") or column.is_spatial:
         return column.comparable(text)
+    if column.type.startswith("inet"):
+        return ipaddress.ip_address(text)
     if column.type == "time":
         hours, minutes, seconds = map(Decimal, text.lstrip("-").split(":"))
         return (hours * 3600 + minutes * 60 + seconds) * (-1 if text[0] == "-" else 1)
@@ -136,8 +143,10 @@ def postgres_faults(stream: bytes, source: Tables, url: str) -> Iterator[str]:
         return f"encode({name}, 'hex')" if column.is_bytes else f"{name}::text"
 
     psql = ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url]
+    # In hex, as psql does not print all code points.
+    rows = "array_to_json(coalesce(array_agg(ARRAY[{}]), '{{}}'))::text"
     script = "".join(
-        f"SELECT coalesce(json_agg(ARRAY[{', '.join(map(cell, table.columns))}])::jsonb, '[]')"
+        f"SELECT convert_to({rows.format(', '.join(map(cell, table.columns)))}, 'UTF8')"
         f" FROM {quoted(db)}.{quoted(name)};"
         for (db, name), table in source.items()
     )
@@ -148,7 +157,8 @@ def postgres_faults(stream: bytes, source: Tables, url: str) -> Iterator[str]:
         schemas = ", ".join({quoted(db) for db, _ in source})
         run(psql, f"DROP SCHEMA IF EXISTS binlog, {schemas} CASCADE".encode())
     for (name, table), line in zip(source.items(), lines, strict=True):
-        yield from compare(name, source_rows(table), target_rows(table, json.loads(line)))
+        found = json.loads(bytes.fromhex(line[2:].decode()))
+        yield from compare(name, source_rows(table), target_rows(table, found))
 
 
 def sqlite_faults(stream: bytes, source: Tables) -> Iterator[str]:
@@ -165,10 +175,14 @@ def sqlite_faults(stream: bytes, source: Tables) -> Iterator[str]:
                 yield from compare(name, source_rows(table), target_rows(table, rows))
 
 
-def case_faults(source: Server, target: Server, name: str, script: str, as_script: bool) -> list[str]:
+def case_faults(
+    source: Server, target: Server, name: str, script: str, as_script: bool
+) -> list[str]:
     start = source.position()
     source.sql(f"CREATE DATABASE case_main CHARACTER SET utf8mb4; USE case_main;\n{script}")
-    stream = run([str(BIN / "binlog-tail"), "--source", source.url, "--from", start, "--until", "now"])
+    stream = run(
+        [str(BIN / "binlog-tail"), "--source", source.url, "--from", start, "--until", "now"]
+    )
     tables = read_tables(source, databases(source))
     drop_databases(source)
     checks = {target.flavour: mysql_faults(stream, tables, target, as_script)}
@@ -185,12 +199,14 @@ def case_faults(source: Server, target: Server, name: str, script: str, as_scrip
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Set POSTGRES_URL for more targets.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Set POSTGRES_URL for more targets."
+    )
     parser.add_argument("flavour", choices=FLAVOURS)
     parser.add_argument("cases", nargs="*", type=Path, help="default: all of tests/cases")
     parser.add_argument("--script", action="store_true", help="run the output of --dry-run")
     parser.add_argument("--seeds", type=int, default=1, help="how many cases of random values")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
 
     paths = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
     scripts = {path.name: path.read_text() for path in paths}

@@ -1,4 +1,4 @@
-# Targets of binlog-sink-sql. Load after common.bash.
+# Targets of binlog-sink-sql, and more lines for them. Load after mysql.bash and sink.bash.
 
 # A server for the whole bats file, named by POSTGRES_URL. Its owner cannot reach bats's folders.
 start_postgres() {
@@ -45,3 +45,33 @@ row() { line insert "\"after\":$1"; }
 
 # A mark as binlog-undo writes them: undo_mark N [MEMBERS].
 undo_mark() { printf '{"op":"mark","format":1,"run":"u","n":%d%s}\n' "$1" "${2:+,$2}"; }
+
+# in_targets FUNCTION [KIND...]: runs it on each, emptied.
+in_targets() {
+  local kinds=("${@:2}")
+  (($# > 1)) || kinds=(mariadb postgres sqlite)
+  for KIND in "${kinds[@]}"; do
+    echo "target: $KIND"
+    case $KIND in
+      mariadb) export BINLOG_SINK=$BINLOG_SOURCE ;;
+      postgres) export BINLOG_SINK=$POSTGRES_URL ;;
+      sqlite) export BINLOG_SINK=sqlite:db ;;
+    esac
+    rm -f db dead
+    [[ $KIND != mariadb ]] || sql 'DROP SCHEMA IF EXISTS shop; DROP SCHEMA IF EXISTS binlog; CREATE SCHEMA shop'
+    [[ $KIND != postgres ]] || pg 'DROP SCHEMA IF EXISTS shop, binlog CASCADE; CREATE SCHEMA shop'
+    "$1"
+  done
+}
+
+# The target's own client, on stdin.
+client() {
+  case $KIND in
+    mariadb) { echo 'USE shop;' && cat; } | sql ;;
+    postgres) { echo 'SET search_path = shop, binlog;' && cat; } | pg ;;
+    sqlite) sqlite3 -bail db ;;
+  esac
+}
+ask() { client <<<"$1;" | in_one_line; }
+pets() { ask 'SELECT * FROM pets ORDER BY 1, 2'; }
+sink() { binlog-sink-sql --create "$@" >marks; }

@@ -57,8 +57,9 @@ void DdlFollower::create(const SourceDdl& ddl) {
   if (can_run_as_written(ddl) &&
       (step != nullptr || (copy != nullptr && tables_.describe(copy->other)))) {
     target_.create_database(name.db);
-    if (ddl.has_unlogged_rows || run_as_written(ddl, ddl.renamed_sql(naming_)))
-      return tables_.set_origin(ddl.name, {});
+    if (ddl.has_unlogged_rows || run_as_written(ddl, ddl.renamed_sql(naming_))) {
+      return tables_.set_origin(ddl.name, {.is_made_as_written = true});
+    }
   }
   if (step == nullptr || !naming_.constants(ddl.name).empty()) return follow_schema_lines(ddl.name);
 
@@ -194,7 +195,13 @@ void DdlFollower::other(const SourceDdl& ddl) {
   const bool is_as_named =
       target_.engine().is_mysql() && naming_.table({ddl.name.db, ""}).db == ddl.name.db;
   if (is_sequence && is_as_named && policy_ == SqlOptions::Ddl::kApply) {
-    run_as_written(ddl, ddl.sql() + "\n");
+    // One that drops several has a line for each.
+    SqlCursor names = in;
+    const bool drops = names.accept("DROP SEQUENCE IF EXISTS|DROP SEQUENCE") && !names.at_end();
+    run_as_written(ddl, (drops ? "DROP SEQUENCE IF EXISTS " +
+                                     ddl.sql().substr(names.token().text.data() - ddl.sql().data())
+                               : ddl.sql()) +
+                            "\n");
   } else if (!is_database) {
     // A trigger would repeat what the stream has already.
     log_warning_once("DDL of views, triggers, routines, events and sequences is not applied");

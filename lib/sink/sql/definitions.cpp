@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "schema/sql_cursor.h"
 #include "sink/sql/values.h"
 
 namespace binlog {
@@ -59,6 +60,30 @@ std::string key_prefix(const NewColumn& column, size_t key_size) {
   return fmt::format("({})", std::min<size_t>(768 / key_size, word.starts_with("tiny") ? 63 : 768));
 }
 
+// The column as SHOW CREATE TABLE has it, with its default and comment, in another character set.
+std::string recoded_definition(SqlTarget& target, const TargetTable& table,
+                               const ColumnEdit& edit) {
+  const SqlEngine& engine = target.engine();
+  const std::string whole =
+      target.ddl_session().query("SHOW CREATE TABLE " + engine.quoted(table.name)).at(0).at(1);
+  const std::string name = engine.quoted(edit.name);
+  std::string_view line = std::string_view{whole}.substr(whole.find("\n  " + name + " ") + 1);
+  line = line.substr(0, line.find('\n'));
+  if (line.ends_with(',')) line.remove_suffix(1);
+  const Statement statement{.sql = line};
+  SqlCursor in{statement};
+  in.advance();
+  in.advance();
+  if (in.at("(")) in.skip();
+  const auto offset = [&] {
+    return in.at_end() ? line.size() : in.token().text.data() - line.data();
+  };
+  const std::string_view type = line.substr(0, offset());
+  while (in.accept("CHARACTER SET|COLLATE")) in.advance();
+  return fmt::format("{} CHARACTER SET {} {}", type, edit.column.entry.charset,
+                     line.substr(offset()));
+}
+
 void alter_mysql_table(SqlTarget& target, const TargetTable& table,
                        const std::vector<ColumnEdit>& edits) {
   const SqlEngine& engine = target.engine();
@@ -71,6 +96,8 @@ void alter_mysql_table(SqlTarget& target, const TargetTable& table,
     const std::string name = edit.name.empty() ? "" : engine.quoted(edit.name);
     if (edit.action == EditAction::kAdd) {
       clauses.push_back("ADD " + column_definition(target, edit.column));
+    } else if (edit.action == EditAction::kRecode) {
+      clauses.push_back("MODIFY " + recoded_definition(target, table, edit));
     } else if (edit.action == EditAction::kDrop) {
       clauses.push_back("DROP " + name);
     } else if (edit.action == EditAction::kRetype) {

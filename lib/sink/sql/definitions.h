@@ -18,11 +18,11 @@ struct NewColumn {
 
 // One change to a column of the target.
 struct ColumnEdit {
-  enum class Action : uint8_t { kDrop, kRename, kRetype, kAllowNull, kAdd };
+  enum class Action : uint8_t { kDrop, kRename, kRetype, kAllowNull, kAdd, kRecode };
 
   Action action;
   std::string name;  // Before the statement. Empty for kAdd.
-  NewColumn column;  // For kRename only its name counts.
+  NewColumn column;  // For kRename only its name counts; for MySQL's kRecode, its character set.
 };
 
 // These write and run DDL in the target's dialect.

@@ -116,7 +116,11 @@ std::string SqlEngine::sql_mode_setting(bool is_lenient) {
 }
 
 std::vector<std::string> SqlEngine::session_settings() const {
-  if (is_mysql()) return {"SET NAMES utf8mb4", "SET time_zone = '+00:00'", sql_mode_setting()};
+  if (is_mysql())  // MariaDB's ODBC driver refuses SET NAMES.
+    return {
+        "SET character_set_client = utf8mb4, character_set_connection = utf8mb4, "
+        "character_set_results = utf8mb4",
+        "SET time_zone = '+00:00'", sql_mode_setting()};
   if (is_sqlite()) return {"PRAGMA foreign_keys = ON"};
   if (is_oracle()) return {};
   return {"SET client_encoding = 'UTF8'", "SET standard_conforming_strings = on",

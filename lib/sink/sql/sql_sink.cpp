@@ -76,12 +76,13 @@ class SqlDestination : public KeyedDestination {
 
   void add(const Change& change) override {
     const Record& record = change.record;
-    if (record.op == Op::kCommit || is_foreign(record)) return;
+    if (record.op == Op::kCommit || is_foreign(change)) return;
     is_careful_ |= change.is_alone;
     if (record.op == Op::kSchema) return as_batch([&] { drop_plans(&change.table); });
     if (is_row(record.op) && channel_.holds_back(record)) return;
     if (record.op == Op::kSnapshotBegin) copies_.insert(&change.table);
-    if (record.op == Op::kSnapshotEnd) copies_.erase(&change.table);
+    // DDL ends a copy too.
+    if (record.op == Op::kSnapshotEnd || record.op == Op::kDdl) copies_.erase(&change.table);
     if (is_covered(change)) {
       change.is_skipped = true;
     } else if (record.op == Op::kDdl) {
@@ -112,7 +113,7 @@ class SqlDestination : public KeyedDestination {
 
   // A keyless table is emptied before its copy, so one entry stands for all its rows.
   void name_entries(const Change& change, const Take& take) override {
-    if (is_foreign(change.record)) return;
+    if (is_foreign(change)) return;
     const TablePlan& plan = plan_for(change.table, &change.record);
     plan.read(change.record, "after", change.record.key, image_);
     take(StoredRows{target_, plan}.entry_of(image_));
@@ -138,7 +139,7 @@ class SqlDestination : public KeyedDestination {
   }
 
   void add_check(const Change& change) override {
-    if (is_foreign(change.record)) return verdicts_.push_back(Verdict::kSame);
+    if (is_foreign(change)) return verdicts_.push_back(Verdict::kSame);
     const TablePlan& plan = plan_for(change.table, &change.record);
     plan.read(change.record, "after", change.record.key, image_);
     const bool was_emptied =
@@ -173,16 +174,16 @@ class SqlDestination : public KeyedDestination {
   };
 
   // What is not this sink's to write: another sink's records, or a table that no rule names.
-  bool is_foreign(const Record& record) {
-    if (channel_.take_mark(record) || TargetState::is_own_table(record.table)) return true;
+  bool is_foreign(const Change& change) {
+    const Record& record = change.record;
+    if (channel_.take_mark(record) || TargetState::is_own_table(change.table)) return true;
     if (options_.rules_path.empty() || naming_.admits(record.table_name())) return false;
     return record.op != Op::kDdl || !record["to"].exists() ||
            !naming_.admits({record["to"]["db"].text(), record["to"]["table"].text()});
   }
 
   bool is_listed(const SinkTable& table) const {
-    return table.schema && naming_.admits(table.name) &&
-           !TargetState::is_own_table(table.name.table) &&
+    return table.schema && naming_.admits(table.name) && !TargetState::is_own_table(table) &&
            (options_.channel == 0 || table.name.db != "retl");
   }
 
@@ -199,6 +200,9 @@ class SqlDestination : public KeyedDestination {
 
   void load_position(const Progress& progress) {
     if (position_.is_loaded() || !progress.is_positioned() || options_.sink.is_rehearsal()) return;
+    // A sweep may have made binlog_state already.
+    writer_.flush();
+    target_.commit();
     target_.expect_positions();
     position_.load(progress);
     state_.persist();
@@ -255,7 +259,9 @@ class SqlDestination : public KeyedDestination {
     channel_.open();
     has_news_ = true;
     written_.insert(plan.target());
-    writer_.check_foreign_keys(copies_.empty() && change.record.op != Op::kSnapshot);
+    const Record& row = change.record;
+    const bool may_cascade = row.op == Op::kDelete || row.old_key.exists();
+    writer_.check_foreign_keys(may_cascade || (copies_.empty() && row.op != Op::kSnapshot));
     is_careful_ ? writer_.write_alone(plan, change, policy) : writer_.write(plan, change, policy);
   }
 

@@ -95,8 +95,11 @@ TargetState::TargetState(SqlTarget& target, const std::string& database)
               {"value", "longtext"}},
              1} {}
 
-bool TargetState::is_own_table(std::string_view table) {
-  return table == "binlog_state" || table == "binlog_position";
+bool TargetState::is_own_table(const SinkTable& table) {
+  const auto is = [&](std::string_view name, std::string_view column) {
+    return table.name.table == name && (!table.schema || table.schema->find(column) != nullptr);
+  };
+  return is("binlog_state", "subject") || is("binlog_position", "writer");
 }
 
 void TargetState::persist() {

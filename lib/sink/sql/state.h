@@ -49,7 +49,9 @@ class TargetState {
 
   TargetState(SqlTarget& target, const std::string& database);
 
-  static bool is_own_table(std::string_view table);
+  // Of any sink, in a source that is also a target.
+  static bool is_own_table(const SinkTable& table);
+  bool is_persistent() const { return is_table_known_; }
   void persist();
   void forget_connection() { is_table_known_ = false; }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "schema/charset.h"
 #include "stream/json_text.h"
 
 namespace binlog {
@@ -15,6 +16,21 @@ std::vector<std::string> names_of(const std::vector<NewColumn>& columns) {
   names.reserve(columns.size());
   for (const NewColumn& column : columns) names.push_back(column.entry.name);
   return names;
+}
+
+std::vector<ColumnEdit> charset_edits(const std::vector<NewColumn>& columns,
+                                      const TargetTable& table) {
+  std::vector<ColumnEdit> edits;
+  for (const NewColumn& column : columns) {
+    const TargetTable::Column* existing = table.find(column.entry.name);
+    const Charset* wanted = Charset::by_name(column.entry.charset);
+    if (existing == nullptr || wanted == nullptr) continue;
+    const std::string& type = existing->type.text;
+    const Charset* found = Charset::by_collation_name(type.substr(type.rfind(' ') + 1));
+    if (found != nullptr && found != wanted)
+      edits.push_back({ColumnEdit::Action::kRecode, existing->name, column});
+  }
+  return edits;
 }
 
 }  // namespace
@@ -35,7 +51,10 @@ std::optional<TableOrigin> TableKeeper::origin(const TableName& source) {
   const std::optional<std::string> text = state_.get(origin_key(source));
   if (!text) return std::nullopt;
   const JsonValue value = read_state_value(*text);
-  TableOrigin result{{}, value["follows_schema"].is_true(), value["cut_over"].is_true()};
+  TableOrigin result{{},
+                     value["follows_schema"].is_true(),
+                     value["cut_over"].is_true(),
+                     value["as_written"].is_true()};
   for (const JsonValue name : value["columns"].elements()) result.columns.push_back(name.text());
   return result;
 }
@@ -51,7 +70,9 @@ void TableKeeper::set_origin(const TableName& source, const TableOrigin& origin)
       .raw("columns", "[" + join(columns, ",") + "]")
       .boolean("follows_schema", origin.follows_schema)
       .boolean("cut_over", origin.is_cut_over)
+      .boolean("as_written", origin.is_made_as_written)
       .close();
+  if (!state_.is_persistent()) return state_.put(origin_key(source), text.str());
   // Lanes of one pipeline share the entry.
   if (state_.get(origin_key(source)) == text.view()) return;
   target_.with_ddl_lock([&] { state_.put(origin_key(source), text.str()); });
@@ -143,9 +164,13 @@ bool TableKeeper::add_retype(std::vector<ColumnEdit>& edits, const TargetTable::
 std::vector<ColumnEdit> TableKeeper::edits_for(const TableSchema& schema, const TargetTable& table,
                                                const TableOrigin& origin) {
   const SqlOptions::Ddl policy = options_.ddl_policy();
+  if (policy == SqlOptions::Ddl::kSkip) return {};
+  if (origin.is_made_as_written && !origin.follows_schema && !is_shared(schema.name)) {
+    std::vector<ColumnEdit> edits = charset_edits(columns_of(schema), table);
+    if (!edits.empty()) return edits;
+  }
+  if (!origin.follows_schema && !options_.creates) return {};
   std::vector<ColumnEdit> edits;
-  if ((!origin.follows_schema && !options_.creates) || policy == SqlOptions::Ddl::kSkip)
-    return edits;
   const bool may_lose =
       origin.is_cut_over && policy != SqlOptions::Ddl::kAdditive && !is_shared(schema.name);
   const std::vector<NewColumn> columns = columns_of(schema);
@@ -255,7 +280,8 @@ TargetTable TableKeeper::prepare(const TableSchema& schema) {
     log_notice(fmt::format("{} goes into {}, which has rows from elsewhere too", schema.name.text(),
                            target_.engine().quoted(table.name)));
   }
-  set_origin(schema.name, {names_of(columns_of(schema)), old.follows_schema});
+  set_origin(schema.name,
+             {names_of(columns_of(schema)), old.follows_schema, false, old.is_made_as_written});
   return table;
 }
 

@@ -17,6 +17,8 @@ struct TableOrigin {
   bool follows_schema = false;
   // Another table has just taken its name, so the next `schema` line also says what to drop.
   bool is_cut_over = false;
+  // The source's own CREATE made it, but with the target's default for the character set.
+  bool is_made_as_written = false;
 };
 
 // Makes the target's tables fit `schema` lines, and knows which tables feed each.

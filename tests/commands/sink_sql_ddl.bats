@@ -1,0 +1,181 @@
+#!/usr/bin/env bats
+# binlog-sink-sql: DDL, as it was written and translated.
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/sink
+load ../helpers/sql_sink
+
+setup_file() { start_mysql mariadb && start_postgres; }
+teardown_file() { stop_postgres && stop_spawned; }
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+teardown() { stop_spawned; }
+
+# as_stream: stdin between marks, with each row and ddl line in a transaction of its own.
+as_stream() {
+  mark 0
+  jq -c 'if .op == "schema" then . else .pos = "binlog.000001:\(input_line_number * 10)" end'
+  last_mark 1
+}
+lacks() { ! client <<<"SELECT $1;" || fail "the target has $1"; }
+short_pets() { columns id id:int "name:varchar(3)" score:int && insert 1 a 5; }
+long_pets() { columns id id:int "label:varchar(9)" age:int && row '{"id":2,"label":"very long","age":1}'; }
+
+follows() {
+  binlog-sink-sql in >marks
+  assert_equal "$(ask 'SELECT id, label, age, kind FROM dogs ORDER BY id')" "1,a,7,x 2,very long,1,y"
+  lacks 'score FROM dogs'
+  assert_contains "$(binlog-sink-sql in 2>&1)" "already has them: 5"
+}
+@test "a table is made, altered and renamed, and a replay changes nothing" {
+  {
+    statement create "CREATE TABLE pets (id INT PRIMARY KEY, name VARCHAR(3), score INT)" && short_pets
+    statement alter "ALTER TABLE pets ADD age INT NOT NULL DEFAULT 7, ADD (kind ENUM('x', 'y') NOT NULL),
+      CHANGE name label VARCHAR(9), DROP score, ADD INDEX (age) -- why"
+    statement rename "RENAME TABLE pets TO dogs" '"to":{"db":"shop","table":"dogs"}'
+    TABLE=dogs columns id id:int "label:varchar(9)" age:int "kind:enum('x','y')"
+    TABLE=dogs row '{"id":2,"label":"very long","age":1,"kind":"y"}'
+  } | as_stream >in
+  in_targets follows
+}
+
+adds_only() {
+  sink --ddl additive in 2>errors
+  assert_equal "$(ask 'SELECT id, label, coalesce(score, -1), age FROM pets ORDER BY id')" "1,a,5,0 2,very long,-1,1"
+  assert_contains "$(<errors)" "does not drop the column score" "TRUNCATE of shop.pets is not applied"
+}
+stops() {
+  assert_fails 1 "--ddl stop" "columns of shop.pets" -- sink --ddl stop in
+  assert_equal "$(pets)" "1,a,5"
+  assert_fails 1 "has no column label" -- binlog-sink-sql --ddl skip in
+  ask 'DROP TABLE pets; CREATE TABLE pets (id INT PRIMARY KEY, label VARCHAR(9), age INT)'
+  sink --ddl stop in
+  assert_equal "$(pets)" "2,very long,1"
+}
+@test "--ddl additive loses nothing, and stop waits until the change is made by hand" {
+  { short_pets && statement alter "ALTER TABLE pets CHANGE name label VARCHAR(9), DROP score, ADD age INT NOT NULL" &&
+    statement truncate "TRUNCATE pets" && long_pets; } | as_stream >in
+  in_targets adds_only
+  in_targets stops
+}
+
+cuts_over() {
+  sink in 2>errors
+  assert_equal "$(ask 'SELECT id, name, coalesce(age, -1), coalesce(city, name) FROM pets ORDER BY id')" "1,a,-1,a 2,very long,1,x"
+  lacks 'score FROM pets'
+  assert_contains "$(<errors)" "NULL in its new column age"
+}
+@test "a cut-over whose shadow table was not followed is a change of columns" {
+  swap='RENAME TABLE pets TO _pets_del, _pets_gho TO pets'
+  {
+    short_pets
+    statement rename "$swap" '"to":{"db":"shop","table":"_pets_del"}'
+    TABLE=_pets_gho statement rename "$swap" '"to":{"db":"shop","table":"pets"}'
+    columns id id:int "name:varchar(9)" age:int city:text && row '{"id":2,"name":"very long","age":1,"city":"x"}'
+  } | as_stream >whole
+  cp whole in && in_targets cuts_over
+  jq -c 'del(.sql)' whole >in && in_targets cuts_over sqlite
+}
+
+follows_schema_lines() {
+  sed '/"label"/d' in | binlog-filter --into 'shop.{table}2' --drop score | binlog-sink-sql >marks
+  assert_equal "$(ask 'SELECT id, name, coalesce(age, -1) FROM pets2 ORDER BY id')" "1,a,-1 3,very long,1"
+  binlog-filter --into 'shop.{table}2' --drop score in >filtered
+  assert_fails 1 "column label where it had name" -- binlog-sink-sql --reapply <(grep '"mark"\|"label"' filtered)
+}
+@test "after a filter has reshaped a table, it follows its schema lines, and no rename is guessed" {
+  {
+    statement create "CREATE TABLE pets (id INT PRIMARY KEY, name VARCHAR(3), score INT)" && short_pets
+    statement alter "ALTER TABLE pets MODIFY name VARCHAR(9), ADD age INT"
+    columns id id:int "name:varchar(9)" score:int age:int && row '{"id":3,"name":"very long","score":0,"age":1}'
+    columns id id:int "label:varchar(9)" score:int age:int && row '{"id":2,"label":"b","score":0,"age":1}'
+  } | as_stream >in
+  in_targets follows_schema_lines
+}
+
+renames() {
+  sink --into 'shop.my_{table}' --rules rules.yml in
+  assert_equal "$(ask 'SELECT id, title, src, pet_age FROM my_pets ORDER BY id')" "1,a,db1,7 2,very long,db1,1"
+  lacks '* FROM my_toys'
+}
+@test "DDL follows the names that --into and --rules give" {
+  echo 'rule: [{schema: shop, table: pets, exclude_columns: score, column_mappings: "name=title,age=pet_age",
+    default_column_values: src=db1}]' >rules.yml
+  {
+    short_pets && TABLE=toys insert 1 ball
+    statement alter "ALTER TABLE pets MODIFY name VARCHAR(9), DROP score, ADD age INT DEFAULT 7"
+    columns id id:int "name:varchar(9)" age:int && row '{"id":2,"name":"very long","age":1}'
+  } | as_stream >in
+  in_targets renames
+}
+
+keeps_statement() {
+  binlog-sink-sql --into 'shop.my_{table}' in >marks
+  assert_contains "$(sql 'SHOW CREATE TABLE shop.my_toys')" "REFERENCES \`my_pets\`" "COMMENT 'TABLE pets'" "KEY \`by_n\`"
+  assert_contains "$(sql 'SHOW CREATE TABLE shop.my_copy')" "DEFAULT 3"
+}
+@test "MySQL runs the statement itself, with the target's names of tables" {
+  {
+    statement create 'CREATE TABLE "pets" (id INT PRIMARY KEY, n INT DEFAULT 3)' '"sql_mode":"ANSI_QUOTES"'
+    TABLE=toys statement create "CREATE TABLE shop . toys (n INT COMMENT 'TABLE pets', pet INT, FOREIGN KEY (pet) REFERENCES pets (id) ON DELETE CASCADE)"
+    TABLE=toys statement alter "CREATE INDEX by_n ON toys (n)"
+    TABLE=copy statement create "CREATE TABLE copy LIKE pets"
+  } | as_stream >in
+  in_targets keeps_statement mariadb
+}
+
+merges_shards() {
+  sink --name a <(short_pets | as_stream)
+  sink --name b <({ schema && insert 3 c; } | as_stream)
+  sink --name a a 2>errors
+  sink --name b b
+  assert_contains "$(<errors)" "TRUNCATE of shop.pets is not applied" "DROP of shop.pets is not applied"
+  assert_equal "$(ask 'SELECT id, label, age FROM pets ORDER BY id')" "1,a,7 3,c,7 4,old,7"
+  [[ $KIND != mariadb ]] || assert_equal "$(sql 'SHOW INDEX FROM shop.pets' | wc -l)" 2
+}
+@test "shards in one table: an ALTER is applied once, and none can empty it" {
+  alter() {
+    statement alter "ALTER TABLE pets ADD age INT DEFAULT 7, RENAME COLUMN name TO label"
+    statement alter "ALTER TABLE pets ADD INDEX (age)"
+  }
+  later() { as_stream | sed 's/binlog.000001/binlog.000002/'; }
+  { alter && statement truncate "TRUNCATE pets" && statement drop "DROP TABLE pets"; } | later >a
+  { schema && insert 4 old && alter; } | later >b
+  in_targets merges_shards
+}
+
+@test "a table that --into merges by a pattern is never emptied, though only one shard has been seen" {
+  export BINLOG_SINK=sqlite:db KIND=sqlite TABLE=pets_1
+  { short_pets && statement truncate "TRUNCATE pets_1"; } | as_stream | sink --into 'shop.pets_*=shop.pets'
+  assert_equal "$(pets)" "1,a,5"
+}
+
+drops_own_tables() {
+  ask 'CREATE TABLE theirs (id INT)'
+  sink in 2>errors
+  lacks '* FROM pets'
+  assert_equal "$(ask 'SELECT count(*) FROM theirs')" 0
+}
+@test "DROP DATABASE spares the tables that this sink did not write" {
+  { short_pets && echo '{"op":"ddl","db":"shop","kind":"drop_database","sql":"DROP DATABASE shop"}'; } | as_stream >in
+  in_targets drops_own_tables
+}
+
+is_waiting() { [[ $(sql "SELECT count(*) FROM information_schema.processlist WHERE info LIKE '$1%'") == 1 ]]; }
+survives_kill() {
+  head -3 in | cat - <(last_mark 1 | sed 's/:1004/:25/') | sink
+  # The sink dies while its ALTER is running, and the server finishes it.
+  sql 'USE shop; INSERT INTO pets SELECT seq, seq % 100, 0 FROM seq_2_to_60000'
+  spawn binlog-sink-sql in </dev/null >marks
+  wait_until is_waiting ALTER
+  kill -KILL "$SPAWNED"
+  sink in
+  assert_equal "$(ask 'SELECT name, score FROM pets WHERE id = 1')" "5,a"
+}
+@test "MySQL: an ALTER that outlives the sink is not run again" {
+  {
+    short_pets
+    statement alter "ALTER TABLE pets CHANGE name score VARCHAR(9), CHANGE score name INT, ADD INDEX (name), ALGORITHM=COPY"
+  } | as_stream >in
+  in_targets survives_kill mariadb
+}

@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# binlog-sink-sql between real servers.
+
+load ../helpers/common
+load ../helpers/mysql
+load ../helpers/sink
+load ../helpers/sql_sink
+
+setup_file() {
+  # A target that is killed must still have what it acknowledged.
+  start_mysql mariadb --innodb-flush-log-at-trx-commit=2
+  export B=$MYSQL_DIR B_URL=$BINLOG_SOURCE
+  start_mysql mariadb
+  export A=$MYSQL_DIR A_URL=$BINLOG_SOURCE
+  start_postgres
+}
+teardown_file() { stop_postgres && stop_spawned; }
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+teardown() { stop_spawned; }
+
+on() { (use_mysql "$1" && "${@:2}"); }
+agree() { assert_equal "$(on "$B" sql "$1")" "$(on "$A" sql "$1")"; }
+
+replicate_cases() {
+  require_mysql "$1"
+  python3 -B "$BINLOG_ROOT/tests/helpers/replicate_cases.py" "$@"
+}
+@test "the cases leave equal tables in MySQL, and their values arrive in PostgreSQL and SQLite" {
+  replicate_cases mysql84
+}
+@test "the cases leave equal tables in MariaDB" { replicate_cases mariadb; }
+
+is_quiet() {
+  local before
+  before=$(on "$A" log_position && on "$B" log_position)
+  assert_contains "$(binlog-ckpt show ab.ckpt)" "$(on "$A" log_position)" &&
+    assert_contains "$(binlog-ckpt show ba.ckpt)" "$(on "$B" log_position)" &&
+    assert_equal "$(on "$A" log_position && on "$B" log_position)" "$before"
+}
+
+@test "two servers that sync both ways converge and go quiet" {
+  for server in "$A" "$B"; do
+    on "$server" sql 'CREATE DATABASE two; CREATE TABLE two.keyed (id INT PRIMARY KEY, n INT); CREATE TABLE two.log (n INT)'
+  done
+  sync() {
+    spawn binlog-ckpt run "$1.ckpt" -c "binlog-tail --source $2 --from $4 | binlog-sink-sql --to $3 --channel 7 ${5:-}" </dev/null 2>"$1.log"
+  }
+  sync ab "$A_URL" "$B_URL" "$(on "$A" log_position)" "--loop-back --ddl apply"
+  sync ba "$B_URL" "$A_URL" "$(on "$B" log_position)"
+  for round in 1 2 3 4; do
+    for server in "$A" "$B"; do
+      on "$server" sql "USE two; INSERT INTO log VALUES ($round); DELETE FROM keyed WHERE id = $round;
+        INSERT INTO keyed SELECT seq, RAND() * 1000 FROM seq_5_to_30 ON DUPLICATE KEY UPDATE n = VALUES(n)"
+    done
+  done
+  wait_until is_quiet
+  on "$A" sql 'ALTER TABLE two.keyed ADD m INT DEFAULT 1'
+  on "$B" sql "BEGIN; REPLACE INTO retl.retl_mark VALUES (1000, 0, 'by_hand_SYNC'); INSERT INTO two.log VALUES (-1); COMMIT"
+  wait_until is_quiet
+  agree 'SELECT * FROM two.keyed ORDER BY id; SELECT * FROM two.log WHERE n > 0 ORDER BY n'
+  assert_equal "$(on "$A" sql 'SELECT count(*) FROM two.log')" 8
+}
+
+# Of the pipeline that the process SUPERVISOR runs.
+descendants() { for child in $(pgrep -P "$1"); do echo "$child" && descendants "$child"; done; }
+kill_stage() {
+  local pid
+  for pid in $(descendants "$SUPERVISOR"); do
+    [[ $(<"/proc/$pid/comm") != "$1" ]] || { kill -KILL "$pid" && return; }
+  done
+  return 1
+}
+
+@test "under kills of each stage and of the target, with ALTERs on the way, a keyless table stays exact" {
+  use_mysql "$A"
+  sql 'CREATE DATABASE chaos; CREATE TABLE chaos.log (n INT, s VARCHAR(9)); USE chaos; INSERT INTO log SELECT seq % 7, "old" FROM seq_1_to_100'
+  supervise() {
+    spawn binlog-ckpt run chaos.ckpt -c "binlog-snapshot --follow --table 'chaos.*' | binlog-filter |
+      binlog-sink-sql --to $B_URL --name chaos --create --batch-size 4k" </dev/null 2>>errors
+    SUPERVISOR=$SPAWNED
+  }
+  supervise
+  wait_until agree 'SELECT count(*) FROM chaos.log'
+  RANDOM=1
+  round=0
+  for victim in binlog-sink-sql binlog-filter target binlog-sink-sql binlog-snapshot supervisor; do
+    for ((i = 0; i < 60; i++)); do
+      echo "INSERT INTO log (n, s) SELECT seq % 7, 'new' FROM seq_1_to_20; DELETE FROM log WHERE n = $((RANDOM % 7)) LIMIT 3;
+        UPDATE log SET n = $((RANDOM % 7)) WHERE n = $((RANDOM % 7)) LIMIT 2;"
+      ((i != 30)) || echo "ALTER TABLE log ADD c$((++round)) INT DEFAULT 5 FIRST, ALGORITHM=COPY;"
+    done >load.sql
+    spawn bash -c "echo 'USE chaos;' | cat - load.sql | mariadb --no-defaults -h127.0.0.1 -P$MYSQL_PORT -uroot && touch loaded" </dev/null
+    seen=$(on "$B" log_position)
+    has_moved() { [[ $(on "$B" log_position) != "$seen" ]] || agree 'SELECT sum(n) FROM chaos.log'; }
+    wait_until has_moved
+    case $victim in
+      target) on "$B" stop_mysql KILL && on "$B" launch_mysql --innodb-flush-log-at-trx-commit=2 ;;
+      supervisor) kill -KILL "$SUPERVISOR" && supervise ;;
+      *) wait_until kill_stage "$victim" ;;
+    esac
+    wait_until rm loaded
+  done
+  wait_until agree 'SELECT c6, c1, n, s, count(*) FROM chaos.log GROUP BY 1, 2, 3, 4' || fail "$(<errors)"
+}
