@@ -1,5 +1,6 @@
 // uses: sink/redis
 #include "base/time.h"
+#include "cli/script_flags.h"
 #include "cli/sink_flags.h"
 #include "sink/redis/redis_sink.h"
 
@@ -37,6 +38,8 @@ binlog-snapshot -h db1 --table shop.orders | binlog-sink-redis --verify)");
   command.flag("--exclusive", is_exclusive,
                "All keys of a table's form are its own, for TRUNCATE and --sweep to remove");
   flags.add_rules();
+  ScriptLimits limits;
+  add_script_limits(command, limits);
   flags.add_delivery();
   flags.add_keyed();
 
@@ -48,7 +51,7 @@ binlog-snapshot -h db1 --table shop.orders | binlog-sink-redis --verify)");
     return make_rule_layout(flags.lua_path.empty()
                                 ? load_rules(flags.rules_path, Rule::Target::kRedis)
                                 : std::vector{script_rule(flags.lua_path)},
-                            ttl, is_exclusive);
+                            ttl, is_exclusive, limits);
   };
   command.action([&] {
     const SinkOptions options = flags.options();

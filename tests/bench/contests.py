@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import Side, numbers_after
 from peers import Redis
 from servers import BIN, Server, program
-from workloads import Workload
+from workloads import HERE, Workload
 
 OUR_IDS = numbers_after(rb'(?i)"key":\{"id":(\d+)')
 
@@ -119,6 +119,19 @@ def into_redis(logged: Logged) -> list[Side]:
     ]
 
 
+def with_rules(logged: Logged) -> list[Side]:
+    redis, sink = logged.redis, f"{logged.sink} {logged.stream()}"
+
+    def key_count(_: Path) -> str:
+        return redis.ask("DBSIZE")
+
+    return [
+        Side("binlog-sink-redis", sink, key_count, redis.empty),
+        Side("with a camel-case rule", f"{sink} --rules {HERE}/t_user.yml", key_count, redis.empty),
+        Side("with a Lua script", f"{sink} --lua {HERE}/t_user.lua", key_count, redis.empty),
+    ]
+
+
 def copying(logged: Logged) -> list[Side]:
     table = f"{logged.workload.db}.{logged.workload.table}"
     select = f"{logged.client('mysql')} --quick -B -N -e 'SELECT * FROM {table}'"
@@ -154,6 +167,7 @@ CONTESTS = {
     "server": (from_server, ("t_user", "oltp", "wide")),
     "filter": (filtering, ("t_user", "oltp", "wide")),
     "redis": (into_redis, ("t_user", "oltp", "wide")),
+    "rules": (with_rules, ("t_user",)),
     "snapshot": (copying, ("t_user", "wide")),
     "stages": (stages, ("t_user", "oltp", "huge")),
     "scaling": (scaling, ("t_user",)),

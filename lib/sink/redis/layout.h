@@ -7,6 +7,7 @@
 
 #include "sink/destination.h"
 #include "sink/redis/commands.h"
+#include "transform/lua/script_limits.h"
 #include "transform/rules/rule.h"
 
 namespace binlog {
@@ -45,6 +46,6 @@ std::unique_ptr<RedisLayout> make_template_layout(std::string_view key_template,
                                                   std::optional<Duration> ttl, bool is_exclusive);
 // `ttl` is for the rules that have none.
 std::unique_ptr<RedisLayout> make_rule_layout(std::vector<Rule> rules, std::optional<Duration> ttl,
-                                              bool is_exclusive);
+                                              bool is_exclusive, const ScriptLimits& limits = {});
 
 }  // namespace binlog

@@ -45,8 +45,10 @@ bool may_share_keys(const Rule& one, const Rule& other) {
 
 class RuleLayout : public RedisLayout {
  public:
-  RuleLayout(std::vector<Rule> rules, bool is_exclusive)
-      : rules_{std::move(rules)}, is_exclusive_{is_exclusive} {}
+  RuleLayout(std::vector<Rule> rules, bool is_exclusive, const ScriptLimits& limits)
+      : rules_{std::move(rules)},
+        scripts_{rules_, redis_script_module(), {limits}},
+        is_exclusive_{is_exclusive} {}
 
   bool may_append() const override {
     return std::ranges::any_of(rules_.rules(), [](const Rule& rule) {
@@ -235,7 +237,7 @@ class RuleLayout : public RedisLayout {
   }
 
   RuleSet rules_;
-  ScriptHost scripts_{rules_, redis_script_module()};
+  ScriptHost scripts_;
   bool is_exclusive_;
   std::string unruled_table_;
   Place new_;
@@ -247,12 +249,12 @@ class RuleLayout : public RedisLayout {
 }  // namespace
 
 std::unique_ptr<RedisLayout> make_rule_layout(std::vector<Rule> rules, std::optional<Duration> ttl,
-                                              bool is_exclusive) {
+                                              bool is_exclusive, const ScriptLimits& limits) {
   for (Rule& rule : rules) {
     if (ttl && rule.script) throw UsageError{"--ttl does not go with a script"};
     if (!rule.redis.ttl) rule.redis.ttl = ttl;
   }
-  return std::make_unique<RuleLayout>(std::move(rules), is_exclusive);
+  return std::make_unique<RuleLayout>(std::move(rules), is_exclusive, limits);
 }
 
 }  // namespace binlog

@@ -67,10 +67,12 @@ void Interpreter::run_protected(std::string_view script, const Record* row, cons
   std::string hint = "correct the script and start again; no change is lost";
   if (watchdog.has_expired()) {
     cause = "the script ran for more than " + format_duration(limits_.time);
-    hint = "look for an endless loop, or raise --lua-time";
+    hint = "look for an endless loop, or raise --lua-time if the command has it";
   } else if (status == LUA_ERRMEM) {
     cause = "the script needs more than " + format_size(limits_.memory);
-    hint = "look for a table or a string that keeps growing, or raise --lua-memory";
+    hint =
+        "look for a table or a string that keeps growing, or raise --lua-memory if the command has "
+        "it";
   }
   // Most of Lua's own messages have a place, with just the end of a long name.
   const std::string_view name_end =
