@@ -12,6 +12,8 @@ complete -c binlog-sink-redis -l ttl -x -d 'Let a key expire this long after its
 complete -c binlog-sink-redis -l exclusive -d 'All keys of a tables form are its own, for TRUNCATE and --sweep to remove'
 complete -c binlog-sink-redis -l rules -r -d 'Shape rows by these rules'
 complete -c binlog-sink-redis -l lua -r -d 'Give each row to this script'
+complete -c binlog-sink-redis -l lua-time -x -d 'The processor time of a script, for one row'
+complete -c binlog-sink-redis -l lua-memory -x -d 'The memory that scripts may hold'
 complete -c binlog-sink-redis -l dead-letter -r -d 'Append refused rows to this file and go on, instead of stopping'
 complete -c binlog-sink-redis -l dry-run -d 'Print what would be sent'
 complete -c binlog-sink-redis -l batch-size -x -d 'Send a batch after this much input'
