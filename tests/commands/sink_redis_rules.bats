@@ -209,6 +209,6 @@ LUA
 
 @test "--lua-time stops a script that never ends" {
   echo 'while true do end' >loop.lua
-  echo '{"op":"insert","db":"d","table":"t","key":{"id":1},"after":{"id":1}}' >in
+  { schema && insert 1 a; } >in
   assert_fails 1 loop.lua --lua-time -- binlog-sink-redis --lua loop.lua --lua-time 20ms in
 }

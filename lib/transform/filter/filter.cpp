@@ -69,7 +69,7 @@ void Filter::plan(Table& table, uint64_t version) {
   const Record* line = table.schema_line.empty() ? nullptr : &parser.parse(table.schema_line);
   std::optional<TableSchema> schema;
   if (line != nullptr) schema = TableSchema::of(*line);
-  table.plan = std::make_unique<TablePlan>(config, table.name, schema);
+  table.plan = std::make_unique<FilterPlan>(config, table.name, schema);
   table.announced = &announced_[table.plan->new_name()];
   table.announced->by = nullptr;
   if (!schema) return;
@@ -107,7 +107,7 @@ void Filter::apply_to_other(Table& table, const Record& record, Buffer& out) {
     const TableName to{record["to"]["db"].text(), record["to"]["table"].text()};
     if (!table.plan && !to.table.empty() && active_->admits(to) &&
         active_->settings_for(to).admits(Op::kDdl)) {
-      TablePlan{active_, table.name, {}}.append_ddl(out, record);
+      FilterPlan{active_, table.name, {}}.append_ddl(out, record);
     }
     return;
   }
@@ -171,7 +171,7 @@ void Filter::reload() {
       if (table.schema_line.empty() || !config->admits(name)) continue;
       const Record& line = parser.parse(table.schema_line);
       Buffer described;
-      TablePlan{config, name, TableSchema::of(line)}.append_schema(described, line);
+      FilterPlan{config, name, TableSchema::of(line)}.append_schema(described, line);
     }
     latest_ = config;
     ++latest_version_;

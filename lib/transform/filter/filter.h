@@ -6,7 +6,7 @@
 #include <string>
 
 #include "stream/per_table.h"
-#include "transform/filter/table_plan.h"
+#include "transform/filter/filter_plan.h"
 #include "transform/watched_file.h"
 
 namespace binlog {
@@ -35,8 +35,8 @@ class Filter {
   struct Table {
     TableName name;
     std::string schema_line;
-    uint64_t version = 0;             // Of the config that it was planned by; 0 for none.
-    std::unique_ptr<TablePlan> plan;  // Null if the table is left out.
+    uint64_t version = 0;              // Of the config that it was planned by; 0 for none.
+    std::unique_ptr<FilterPlan> plan;  // Null if the table is left out.
     std::string new_schema_line;
     Announced* announced = nullptr;
     bool has_gap_in_copy = false;

@@ -89,8 +89,8 @@ void push_change(lua_State* lua, const Record& row) {
   lua_setfield(lua, -2, "key");
 }
 
-void ChangeWriter::append(Buffer& out, lua_State* lua, int index, const Record& origin,
-                          std::optional<size_t> part) {
+void ScriptedLineWriter::append(Buffer& out, lua_State* lua, int index, const Record& origin,
+                                std::optional<size_t> part) {
   lua_ = lua;
   origin_ = &origin;
   luaL_checkstack(lua, 12, nullptr);
@@ -123,7 +123,7 @@ void ChangeWriter::append(Buffer& out, lua_State* lua, int index, const Record& 
   lua_settop(lua, top);
 }
 
-void ChangeWriter::read_images(int change, Op op) {
+void ScriptedLineWriter::read_images(int change, Op op) {
   int before = table_member(lua_, change, "before");
   int after = table_member(lua_, change, "after");
   if (before != 0 && after != 0) {
@@ -150,7 +150,7 @@ void ChangeWriter::read_images(int change, Op op) {
   }
 }
 
-void ChangeWriter::read_image(Image& image, int table, JsonValue original) {
+void ScriptedLineWriter::read_image(Image& image, int table, JsonValue original) {
   image.text.clear();
   if (table != 0) {
     write_decimals_as_text(table);
@@ -159,7 +159,7 @@ void ChangeWriter::read_image(Image& image, int table, JsonValue original) {
   JsonValue{image.text.view()}.read_fields(image.fields);
 }
 
-void ChangeWriter::write_decimals_as_text(int table) {
+void ScriptedLineWriter::write_decimals_as_text(int table) {
   const TableSchema* source = shapes_.source_of(*origin_);
   if (source == nullptr) return;
   for (const TableSchema::Entry& column : source->columns) {
@@ -177,7 +177,7 @@ void ChangeWriter::write_decimals_as_text(int table) {
   }
 }
 
-void ChangeWriter::read_key_names(int change) {
+void ScriptedLineWriter::read_key_names(int change) {
   key_names_.clear();
   const int names = table_member(lua_, change, "key");
   if (names == 0) {
@@ -195,7 +195,7 @@ void ChangeWriter::read_key_names(int change) {
   }
 }
 
-void ChangeWriter::write_key(Buffer& key, const Image& image, const Image& fallback) const {
+void ScriptedLineWriter::write_key(Buffer& key, const Image& image, const Image& fallback) const {
   key.clear();
   for (const std::string& name : key_names_) {
     JsonValue value = find_field(image.fields, name);
@@ -215,7 +215,7 @@ void ChangeWriter::write_key(Buffer& key, const Image& image, const Image& fallb
 }
 
 // A note holds only while its column is as it came.
-RowNotes ChangeWriter::kept_notes() const {
+RowNotes ScriptedLineWriter::kept_notes() const {
   RowNotes notes = RowNotes::of(*origin_);
   if (notes.empty()) return notes;
   notes.edit([&](const RowNotes::Entry& entry) {

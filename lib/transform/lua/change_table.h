@@ -13,7 +13,7 @@ namespace binlog {
 void push_change(lua_State* lua, const Record& row);
 
 // Turns the tables that transform() returns into lines.
-class ChangeWriter {
+class ScriptedLineWriter {
  public:
   RowShapes& shapes() { return shapes_; }
 

@@ -75,7 +75,7 @@ struct RowScript::Parts : ScriptFunction {
     }
   }
 
-  ChangeWriter writer;
+  ScriptedLineWriter writer;
 };
 
 RowScript::RowScript(const std::string& path, const ScriptLimits& limits)

@@ -1,4 +1,4 @@
-#include "transform/filter/table_plan.h"
+#include "transform/filter/filter_plan.h"
 
 #include <fmt/core.h>
 
@@ -20,8 +20,8 @@ std::string shown_name(const TableName& name) { return name.table.empty() ? name
 
 }  // namespace
 
-TablePlan::TablePlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
-                     std::optional<TableSchema> schema)
+FilterPlan::FilterPlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
+                       std::optional<TableSchema> schema)
     : config_{std::move(config)},
       name_{name},
       new_name_{config_->new_name(name)},
@@ -35,7 +35,7 @@ TablePlan::TablePlan(std::shared_ptr<const FilterConfig> config, const TableName
   }
 }
 
-void TablePlan::append_schema(Buffer& out, const Record& schema) const {
+void FilterPlan::append_schema(Buffer& out, const Record& schema) const {
   if (!settings_.changes_columns() || !reshaper_ || !schema_) {
     return append_renamed(out, schema, {}, "");
   }
@@ -44,7 +44,7 @@ void TablePlan::append_schema(Buffer& out, const Record& schema) const {
   described.append_to(out);
 }
 
-void TablePlan::append_row(Buffer& out, const Record& row, bool is_strict) {
+void FilterPlan::append_row(Buffer& out, const Record& row, bool is_strict) {
   using enum RowSelector::Choice;
   const RowSelector::Choice choice = selector_ ? selector_->choose(row, is_strict) : kPass;
   if (choice == kLeaveOut) return;
@@ -56,7 +56,7 @@ void TablePlan::append_row(Buffer& out, const Record& row, bool is_strict) {
   append_chosen(out, parser.parse(trim(converted.view())));
 }
 
-void TablePlan::append_chosen(Buffer& out, const Record& row) {
+void FilterPlan::append_chosen(Buffer& out, const Record& row) {
   // A statement that writes to one table can quote the values of another.
   const bool withholds_sql =
       config_->hides_columns() && (row["query"].exists() || row["sql"].exists());
@@ -68,7 +68,7 @@ void TablePlan::append_chosen(Buffer& out, const Record& row) {
   if (!reshaper_ || reshaper_->reshape(row, line)) line.append_to(out, row);
 }
 
-void TablePlan::append_ddl(Buffer& out, const Record& ddl) const {
+void FilterPlan::append_ddl(Buffer& out, const Record& ddl) const {
   const TableName to{ddl["to"]["db"].text(), ddl["to"]["table"].text()};
   const bool has_to = !to.table.empty();
   const TableName new_to = has_to ? config_->new_name(to) : to;
@@ -98,7 +98,7 @@ void TablePlan::append_ddl(Buffer& out, const Record& ddl) const {
                  R"(,"kind":"other","unlogged_rows":true,"reshaped":true)");
 }
 
-void TablePlan::append_other(Buffer& out, const Record& record) {
+void FilterPlan::append_other(Buffer& out, const Record& record) {
   const bool has_columns = record.op == Op::kUnknown && record.row().exists();
   if (has_columns && !name_.table.empty()) return append_chosen(out, record);
   const bool withholds_sql = record.op == Op::kUnknown && config_->hides_columns();
@@ -107,9 +107,9 @@ void TablePlan::append_other(Buffer& out, const Record& record) {
   append_renamed(out, record, left_out, "");
 }
 
-void TablePlan::append_renamed(Buffer& out, const Record& record,
-                               std::vector<std::string_view> left_out,
-                               std::string_view added) const {
+void FilterPlan::append_renamed(Buffer& out, const Record& record,
+                                std::vector<std::string_view> left_out,
+                                std::string_view added) const {
   if (config_->hides_columns()) left_out.emplace_back("query");
   const auto is_left_out = [&](const Field& member) {
     return std::ranges::any_of(left_out, [&](auto name) { return member.is_named(name); });

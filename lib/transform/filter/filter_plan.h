@@ -10,13 +10,13 @@
 namespace binlog {
 
 // What one version of the config does to one version of an admitted table.
-class TablePlan {
+class FilterPlan {
  public:
   // Throws Error.
-  TablePlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
-            std::optional<TableSchema> schema);
-  TablePlan(const TablePlan&) = delete;
-  TablePlan& operator=(const TablePlan&) = delete;
+  FilterPlan(std::shared_ptr<const FilterConfig> config, const TableName& name,
+             std::optional<TableSchema> schema);
+  FilterPlan(const FilterPlan&) = delete;
+  FilterPlan& operator=(const FilterPlan&) = delete;
 
   const FilterSettings& settings() const { return settings_; }
   const TableName& new_name() const { return new_name_; }
