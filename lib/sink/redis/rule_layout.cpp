@@ -175,6 +175,11 @@ class RuleLayout : public RedisLayout {
       plan.append_redis_score(value_, change.row());
       out.add(verb::kZadd, key, {value_.view(), new_.member.view()});
     } else if (redis.structure == Structure::kRowHash) {
+      if (change.record()["json_edits"].exists()) {
+        throw Error{
+            "this update has only the edits of a JSON document, which a hash cannot merge",
+            "set binlog_row_image=FULL, or take PARTIAL_JSON out of binlog_row_value_options"};
+      }
       add_row_hash(plan, change.row(), stays, out);
     } else {
       out.add(verbs_of(redis.structure).put, key, {new_.member.view()});
