@@ -42,22 +42,22 @@ std::string key_hint(const std::string& key, const std::vector<std::string_view>
 
 }  // namespace
 
-Yaml::Yaml(std::shared_ptr<const std::string> file, std::shared_ptr<const Node> node,
+Yaml::Yaml(std::shared_ptr<const std::string> file, std::shared_ptr<const Content> node,
            std::string key, int line)
     : file_{std::move(file)}, node_{std::move(node)}, key_{std::move(key)}, line_{line} {}
 
 Yaml Yaml::load(const std::string& path) { return parse(read_text_file(path, kSizeLimit), path); }
 
 Yaml Yaml::parse(std::string_view text, const std::string& file_name) {
-  const Node::Child root = read_yaml_tree(text, file_name);
+  const Content::Child root = read_yaml_tree(text, file_name);
   return {std::make_shared<const std::string>(file_name), root.node, "", root.line};
 }
 
 bool Yaml::is_set() const { return node_ != nullptr; }
-bool Yaml::is_scalar() const { return node_ && node_->kind <= Node::Kind::kQuoted; }
-bool Yaml::is_list() const { return node_ && node_->kind == Node::Kind::kList; }
-bool Yaml::is_map() const { return node_ && node_->kind == Node::Kind::kMap; }
-bool Yaml::is_quoted() const { return node_ && node_->kind == Node::Kind::kQuoted; }
+bool Yaml::is_scalar() const { return node_ && node_->kind <= Content::Kind::kQuoted; }
+bool Yaml::is_list() const { return node_ && node_->kind == Content::Kind::kList; }
+bool Yaml::is_map() const { return node_ && node_->kind == Content::Kind::kMap; }
+bool Yaml::is_quoted() const { return node_ && node_->kind == Content::Kind::kQuoted; }
 
 std::string Yaml::text() const {
   if (!is_scalar()) fail_to_be("text");
@@ -88,7 +88,7 @@ std::vector<Yaml> Yaml::items() const {
   std::vector<Yaml> result;
   if (!is_set()) return result;
   if (!is_list()) fail_to_be("a list");
-  for (const Node::Child& item : node_->children) {
+  for (const Content::Child& item : node_->children) {
     result.push_back({file_, item.node, key_, item.line});
   }
   return result;
@@ -100,7 +100,7 @@ std::vector<Yaml> Yaml::entries() const {
   std::vector<Yaml> result;
   if (!is_set()) return result;
   if (!is_map()) fail_to_be("a map of KEY: VALUE");
-  for (const Node::Child& entry : node_->children) {
+  for (const Content::Child& entry : node_->children) {
     result.push_back({file_, entry.node, entry.key, entry.line});
   }
   return result;
@@ -109,7 +109,7 @@ std::vector<Yaml> Yaml::entries() const {
 Yaml Yaml::operator[](std::string_view key) const {
   if (is_set()) {
     if (!is_map()) fail_to_be("a map of KEY: VALUE");
-    for (const Node::Child& entry : node_->children) {
+    for (const Content::Child& entry : node_->children) {
       if (entry.key == key) return {file_, entry.node, entry.key, entry.line};
     }
   }

@@ -70,15 +70,15 @@ class Yaml {
     }
   }
 
-  struct Node;
+  struct Content;
 
  private:
-  Yaml(std::shared_ptr<const std::string> file, std::shared_ptr<const Node> node, std::string key,
-       int line);
+  Yaml(std::shared_ptr<const std::string> file, std::shared_ptr<const Content> node,
+       std::string key, int line);
   [[noreturn]] void fail_to_be(std::string_view wanted) const;
 
   std::shared_ptr<const std::string> file_;
-  std::shared_ptr<const Node> node_;  // Null if it is not set.
+  std::shared_ptr<const Content> node_;  // Null if it is not set.
   std::string key_;
   int line_;
 };

@@ -18,7 +18,7 @@
 namespace binlog {
 namespace {
 
-using YamlNode = Yaml::Node;
+using YamlNode = Yaml::Content;
 using SharedYamlNode = std::shared_ptr<const YamlNode>;
 
 class YamlTreeBuilder : public YAML::EventHandler {
@@ -158,7 +158,7 @@ void check_yaml_lines(std::string_view text, const YamlTreeBuilder& builder) {
 
 }  // namespace
 
-Yaml::Node::Child read_yaml_tree(std::string_view text, const std::string& file_name) {
+Yaml::Content::Child read_yaml_tree(std::string_view text, const std::string& file_name) {
   YamlTreeBuilder builder{file_name};
   check_yaml_lines(text, builder);
   std::istringstream input{std::string{text}};

@@ -4,12 +4,12 @@
 
 namespace binlog {
 
-struct Yaml::Node {
+struct Yaml::Content {
   enum class Kind : uint8_t { kPlain, kQuoted, kList, kMap };
   struct Child {
     std::string key;  // Empty in a list.
     int line;
-    std::shared_ptr<const Node> node;  // Null for YAML's null.
+    std::shared_ptr<const Content> node;  // Null for YAML's null.
   };
 
   Kind kind;
@@ -19,6 +19,6 @@ struct Yaml::Node {
 };
 
 // The document in `text`. Throws Error with file and line.
-Yaml::Node::Child read_yaml_tree(std::string_view text, const std::string& file_name);
+Yaml::Content::Child read_yaml_tree(std::string_view text, const std::string& file_name);
 
 }  // namespace binlog
