@@ -128,3 +128,16 @@ teardown_file() { stop_spawned; }
   assert_equal "$(binlog-tail "$(log_file)" --lower-case-table-names | images)" '{"id":1,"v":2}'
   stop_spawned
 }
+
+@test "emoji labels, which the server shows as ?, are taken from its rows" {
+  check() {
+    in_d "CREATE TABLE t (e ENUM('a', '😀', 'x😁'), s SET('b', '🙂!', 'c'));
+      INSERT t VALUES ('😀', 'b,🙂!')"
+    START=$(log_position)
+    in_d "INSERT t VALUES ('😀', '🙂!,c')"
+    tail_since "$START" >out 2>said
+    assert_equal "$(images <out)" '{"e":"😀","s":"🙂!,c"}'
+    assert_contains "$(<said)" "a label of d.t.e as 'x?'"
+  }
+  on_each_server check
+}

@@ -87,16 +87,20 @@ class RandomDdl:
         self.quote = pick('`"') if mode in ("ANSI", "ANSI_QUOTES", "ORACLE") else "`"
         self.db, self.touched = pick(DATABASES[:1] * 3 + DATABASES), []
         sql = self.disguised(self.expand("<statement>"))
+        # In these modes the server's own text for a CREATE TABLE lacks the character set.
+        omits_options = mode in ("ANSI", "ORACLE", "MAXDB")
+        if omits_options and "select" in sql.lower():
+            mode = "ANSI_QUOTES"
         charset, encoding = pick(CLIENT_CHARSETS)
         can_encode = sql.encode(encoding, "replace").decode(encoding) == sql
-        # MySQL 5.7 cannot show a binary label that is not UTF-8.
-        needs_utf8 = self.tags == "Y" and re.search("'[é中]'", sql)
+        # MySQL does not show a binary label that is not UTF-8 as text.
+        needs_utf8 = "Y" in self.tags and re.search("'[é中]'", sql)
         if self.random.random() < 0.6 or needs_utf8 or not can_encode:
             charset, encoding = "utf8mb4", "utf-8"
         settings = f"NAMES {charset}, sql_mode = '{mode}', foreign_key_checks = {pick('001')}"
         settings += f", character_set_server = {pick(('latin1', 'utf8mb4', 'gbk'))}"
         settings += f", explicit_defaults_for_timestamp = {pick('01')}"
-        if "8" in self.tags:
+        if "8" in self.tags and not omits_options:
             settings += f", sql_generate_invisible_primary_key = {pick('0001')}"
         return Ddl(sql, self.db, settings, encoding, self.touched)
 

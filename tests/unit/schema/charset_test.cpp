@@ -27,6 +27,18 @@ TEST(Charset, IsFoundByNameAndCollation) {
   EXPECT_EQ(Charset::by_collation_id(0), nullptr);
 }
 
+TEST(Charset, ConvertsFromUtf8) {
+  const auto hex_of = [](const char* charset, const char* text) {
+    return to_hex(Charset::by_name(charset)->from_utf8(text));
+  };
+  EXPECT_EQ(hex_of("latin1", "a€中"), "61803f");
+  EXPECT_EQ(hex_of("ujis", "é中"), "8fabb1c3e6");
+  EXPECT_EQ(hex_of("gb18030", "ÿ😀"), "81308b379439fc36");
+  EXPECT_EQ(hex_of("utf16le", "a😀"), "61003dd800de");
+  EXPECT_EQ(hex_of("ucs2", "😀"), "003f");
+  EXPECT_EQ(hex_of("utf8", "é😀"), "c3a93f");
+}
+
 TEST(Charset, ConvertsAsTheServerDoes) {
   EXPECT_EQ(charset_reading("latin1", "8081e9"), "€\u0081é");
   EXPECT_EQ(charset_reading("sjis", "5c7e955cb1"), "\\~表ｱ");
