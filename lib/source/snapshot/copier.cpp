@@ -260,10 +260,15 @@ void Copier::read(std::vector<Chunk> chunks) {
       chunks[i].read(sessions_, i, options_.where, tail_.values);
     }));
   }
+  // Not all DDL shows in the stream, and without --follow none does.
+  std::set<TableName> names;
+  for (const Chunk& chunk : backlog_.held) names.insert(chunk.table());
+  for (const TableName& name : names) has_changed(name);
   write_held();
   // Now, since a row that the stream inserts after the reading belongs to the copy.
   for (const Chunk& chunk : chunks) {
-    if (chunk.batch == 0) write_begin(chunk.table(), backlog_.open.at(chunk.table()));
+    OpenTable* table = backlog_.find_open(chunk.table());
+    if (table != nullptr && chunk.batch == 0) write_begin(chunk.table(), *table);
   }
   for (size_t i = 0; i < chunks.size(); ++i) {
     const TableName name = chunks[i].table();
@@ -277,9 +282,6 @@ void Copier::read(std::vector<Chunk> chunks) {
     }
     hold(std::move(chunks[i]));
   }
-  std::set<TableName> names;
-  for (const Chunk& chunk : backlog_.held) names.insert(chunk.table());
-  for (const TableName& name : names) has_changed(name);
 }
 
 void Copier::hold(Chunk chunk) {
