@@ -103,7 +103,7 @@ void follow_columns(TableDefinition& table, const std::vector<std::string>& orig
   std::erase_if(table.indexes, [](const Index& index) { return index.parts.empty(); });
 }
 
-// IF NOT EXISTS goes by the name, or else by the first column's.
+// IF NOT EXISTS goes by the name, or else by the first column's. Dropped indexes count.
 void remove_idle_indexes(const TableDefinition& table, TableChange& change) {
   const auto name_of = [](const Index& index) {
     return index.name.empty() ? index.parts.front().column : index.name;
@@ -111,14 +111,10 @@ void remove_idle_indexes(const TableDefinition& table, TableChange& change) {
   std::vector<IndexClause> kept;
   for (IndexClause& clause : change.indexes) {
     const std::string name = name_of(clause.index);
-    const bool is_dropped =
-        clause.index.kind != IndexKind::kPrimary &&
-        std::ranges::any_of(change.dropped_indexes,
-                            [&](const DropClause& drop) { return same_name(drop.name, name); });
     const bool is_added = std::ranges::any_of(kept, [&](const IndexClause& earlier) {
       return earlier.index.kind == clause.index.kind && same_name(name_of(earlier.index), name);
     });
-    const bool exists = (table.index(name) != nullptr && !is_dropped) || is_added;
+    const bool exists = table.index(name) != nullptr || is_added;
     if (!clause.conditional || !exists) kept.push_back(std::move(clause));
   }
   change.indexes = std::move(kept);

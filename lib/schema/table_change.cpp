@@ -114,7 +114,7 @@ bool has_generated_key(const TableDefinition& table, const Dialect& dialect) {
 
 // MySQL lets no column go before a generated key.
 void keep_row_id_first(std::vector<PlacedColumn>& placed) {
-  std::ranges::stable_partition(placed, [](const PlacedColumn& next) {
+  std::stable_partition(placed.begin(), placed.end(), [](const PlacedColumn& next) {
     return same_name(next.column.name, kGeneratedRowId);
   });
 }
@@ -154,6 +154,9 @@ void redefine_table(TableDefinition& table, TableChange& change, const ChangeCon
     table.charset = converted;
   }
   table.charset = change.default_charset.resolve(table.charset, context.database_charset);
+  if (change.conversion && table.charset != converted && !change.columns.empty()) {
+    throw Error{"it gives its columns two character sets"};
+  }
   if (!change.engine.empty()) table.engine = change.engine;
   table.versioned = change.versioned.value_or(table.versioned);
   table.is_sequence = change.is_sequence.value_or(table.is_sequence);

@@ -100,6 +100,8 @@ TEST_F(CatalogTest, TheKeyIsThePrimaryOrTheFirstWholeUniqueOne) {
   EXPECT_EQ(after("CREATE TABLE t (a INT UNIQUE, b BLOB NOT NULL, c SERIAL, UNIQUE (b(3)))"),
             "a int, b blob!, c* bigint unsigned!");
   EXPECT_EQ(after("ALTER TABLE t DROP KEY c"), "a int, b* blob!, c bigint unsigned!");
+  EXPECT_EQ(after("ALTER TABLE t DROP KEY b, ADD UNIQUE IF NOT EXISTS b (c)", kMariadb),
+            "a int, b blob!, c bigint unsigned!");
   EXPECT_EQ(after("ALTER TABLE t ADD PRIMARY KEY (A)"), "a* int!, b blob!, c bigint unsigned!");
 }
 

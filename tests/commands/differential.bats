@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# Random DDL and rows on real servers. For a long run: tests/differential/run.py --help
+
+load ../helpers/common
+
+# differential FLAVOUR [FLAG...]
+differential() {
+  local status=0
+  "$BINLOG_ROOT/tests/helpers/mysql-server" install "$1" || status=$?
+  ((status != 77)) || skip "$1 cannot be installed without micromamba"
+  "$BINLOG_ROOT/tests/differential/run.py" "$@" --round 40
+}
+
+@test "the catalog follows MariaDB" { differential mariadb --statements 320; }
+
+@test "the catalog follows MySQL 5.7, with names in lower case" {
+  differential mysql57 --statements 160 --lower-case-table-names
+}
+
+@test "the catalog follows MySQL 8.4" { differential mysql84 --statements 160; }
