@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace binlog {
+
+// `binlog-undo`: writes the reverse of the streams in `files` to stdout, between marks that have
+// no position. If any of it cannot be reversed, it throws Error having written nothing.
+void undo(const std::vector<std::string>& files);
+
+}  // namespace binlog

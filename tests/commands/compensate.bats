@@ -1,0 +1,183 @@
+#!/usr/bin/env bats
+# binlog-compensate on three real shards: a, b and c.
+
+load ../helpers/common
+load ../helpers/mysql
+
+setup_file() {
+  local shard
+  for shard in a b c; do
+    start_mysql mariadb
+    ln -s "$MYSQL_DIR" "$BATS_FILE_TMPDIR/$shard"
+    echo "$shard = $BINLOG_SOURCE/bank" >>"$BATS_FILE_TMPDIR/shards"
+  done
+}
+teardown_file() { stop_spawned; }
+teardown() {
+  stop_spawned
+  tail -n 20 reports errors || true
+}
+
+setup() {
+  cd "$BATS_TEST_TMPDIR" || return
+  local shard
+  for shard in a b c; do
+    on $shard "DROP DATABASE IF EXISTS bank; CREATE DATABASE bank; USE bank;
+      CREATE TABLE cluster_xa (xa_uuid VARCHAR(64) PRIMARY KEY, xa_dbunits VARCHAR(99),
+        cur_dbunit VARCHAR(9), timestamp TIMESTAMP DEFAULT CURRENT_TIMESTAMP);
+      CREATE TABLE cluster_xa_failed (xa_uuid VARCHAR(64));
+      CREATE TABLE accounts (id VARBINARY(9) PRIMARY KEY, balance DECIMAL(9,2), note TEXT);
+      INSERT INTO accounts VALUES ('1', 100, ''), ('2', 100, '')"
+  done
+}
+
+# on SHARD STATEMENTS
+on() { (use_mysql "$BATS_FILE_TMPDIR/$1" && sql "$2"); }
+
+# part UUID SHARDS SHARD AMOUNT [ACCOUNT]: commits a shard's part of a transfer.
+part() {
+  on "$3" "USE bank; BEGIN; UPDATE accounts SET balance = balance + $4 WHERE id = '${5:-1}';
+    INSERT INTO cluster_xa (xa_uuid, xa_dbunits, cur_dbunit) VALUES ('$1', '$2', '$3'); COMMIT"
+}
+
+# balances_are TEXT [ACCOUNT]
+balances_are() {
+  local shard query="SELECT balance + 0e0 FROM bank.accounts WHERE id = '${2:-1}'"
+  assert_equal "$(for shard in a b c; do on $shard "$query"; done | xargs)" "$1"
+}
+
+is_stored() { binlog-ckpt show --json --state store | grep -qF "\"$1\""; }
+
+# start_compensator [FLAG...]
+start_compensator() {
+  spawn binlog-compensate store --shards "${SHARDS:-$BATS_FILE_TMPDIR/shards}" "$@" </dev/null >>reports 2>>errors
+  COMPENSATOR=$SPAWNED
+  local shard
+  for shard in a b c; do wait_until is_stored shard/$shard; done
+}
+
+kill_compensator() {
+  kill -KILL "$COMPENSATOR"
+  wait_until is_gone "$COMPENSATOR"
+}
+
+# has_reported UUID TEXT: all its reports, in the order of the alphabet.
+has_reported() {
+  assert_equal "$(jq -r --arg id "$1" 'select(.xa_uuid == $id) | .op + ":" + (.shard // "")' reports |
+    sort -u | xargs)" "$2"
+}
+
+@test "the application dies between commits, the compensator is killed, and the balances end consistent" {
+  start_compensator --timeout 1h
+  part whole a,b,c a -30 && part whole a,b,c b 10 && part whole a,b,c c 20
+  part torn a,b,c a -7 && part torn a,b,c b 3
+  wait_until has_reported whole confirmed:
+  wait_until is_stored group/torn
+  kill_compensator
+
+  # Killed again when a shard has its reverse, and the store cannot know.
+  echo 'cat >"undo.$$"; until [[ -s pid ]]; do sleep 0.05; done; kill -STOP "$(<pid)"
+    binlog-sink-sql "undo.$$" && touch applied' >freezing_sink
+  start_compensator --timeout 200ms -c 'bash freezing_sink'
+  echo "$COMPENSATOR" >pid
+  wait_until test -e applied
+  kill_compensator
+  # With a counter, no balance would keep a second reverse out.
+  start_compensator --timeout 200ms --counter bank.accounts.balance
+  wait_until has_reported torn "compensated:a compensated:b failed:"
+  balances_are "70 110 120"
+
+  part torn a,b,c c 4
+  wait_until has_reported torn "compensated:a compensated:b compensated:c failed:"
+  balances_are "70 110 120"
+  kill "$COMPENSATOR" && wait "$COMPENSATOR"
+  assert_lacks "$(binlog-ckpt show --json --state store)" group/
+}
+
+@test "a reported failure is reversed at once, before or after its parts" {
+  start_compensator --timeout 1h
+  on c "INSERT INTO bank.cluster_xa_failed VALUES ('early')"
+  wait_until is_stored group/early
+  part early a,b a -1 && part late a,b b 5
+  on a "INSERT INTO bank.cluster_xa_failed VALUES ('late')"
+  wait_until has_reported early "compensated:a failed:"
+  wait_until has_reported late "compensated:b failed:"
+  balances_are "100 100 100"
+  assert_fails 75 -- binlog-compensate store --shards "$BATS_FILE_TMPDIR/shards"
+}
+
+@test "a shard that is out of reach, or began after its part, is not taken for a failure" {
+  part before a,b b 2 2
+  start_compensator --timeout 200ms
+  part before a,b a -2 2
+  wait_until has_reported before confirmed:
+  kill_compensator
+
+  part slow a,c a -5 && part slow a,c c 5 && part torn a,b a -1 2
+  sed "/^c/s/:[0-9]*\/bank/:$(free_port)\/bank/" "$BATS_FILE_TMPDIR/shards" >cut_off
+  SHARDS=cut_off start_compensator --timeout 200ms
+  wait_until has_reported torn "compensated:a failed:"
+  has_reported slow ""
+  kill_compensator
+  start_compensator --timeout 200ms --max-pending 1
+  wait_until has_reported slow confirmed:
+  balances_are "95 100 105"
+}
+
+@test "a later change is never overwritten, and a counter gets back just the difference" {
+  start_compensator --timeout 1h
+  part first a,c a -1 && part second a,c a -2 && on a "UPDATE bank.accounts SET note = 'kept'"
+  part stuck b,c b -10.25 && part given-up b,c b -1 2 && on b 'UPDATE bank.accounts SET balance = balance + 50'
+  on c "INSERT INTO bank.cluster_xa_failed VALUES ('first'), ('stuck'), ('given-up')"
+  wait_until has_reported first "failed: stuck:a"
+  on c "INSERT INTO bank.cluster_xa_failed VALUES ('second')"
+  wait_until has_reported first "compensated:a failed: stuck:a"
+  wait_until has_reported stuck "failed: stuck:b"
+  wait_until has_reported given-up "failed: stuck:b"
+  balances_are "100 139.75 100"
+  assert_equal "$(on a 'SELECT DISTINCT note FROM bank.accounts')" kept
+  assert_contains "$(jq -r '.undo // empty' reports |
+    binlog-sink-sql --dry-run --dialect mysql --on-conflict stop)" 89.75
+
+  on b "DELETE FROM bank.cluster_xa WHERE xa_uuid = 'given-up'"
+  wait_until has_reported given-up "failed: released:b stuck:b"
+  kill_compensator
+  start_compensator --counter 'bank.accounts.balance'
+  wait_until has_reported stuck "compensated:b failed: stuck:b"
+  balances_are "100 150 100"
+  balances_are "100 149 100" 2
+}
+
+@test "a part with partial images is reported, and a marker of another shard stops it" {
+  start_compensator --timeout 200ms
+  on a "USE bank; SET binlog_row_image = MINIMAL; BEGIN; UPDATE accounts SET balance = 0;
+    INSERT INTO cluster_xa VALUES ('partial', 'a,b', 'a', NOW()); COMMIT"
+  wait_until has_reported partial "failed: stuck:a"
+  assert_contains "$(<reports)" "lacks the column"
+  on a "INSERT INTO bank.cluster_xa VALUES ('astray', 'a,b', 'b', NOW())"
+  wait_until is_gone "$COMPENSATOR"
+  assert_contains "$(<errors)" "shard a: the row of bank.cluster_xa" "cur_dbunit 'a'"
+}
+
+@test "a store of format 1 is resumed" {
+  cp "$BINLOG_ROOT/tests/fixtures/compensate/format-1.ckpt" store
+  # It has a failed transaction, and the position of a shard that has since been retired.
+  on a "USE bank; UPDATE accounts SET balance = 93 WHERE id = '1';
+    INSERT INTO cluster_xa VALUES ('torn', 'a,b', 'a', FROM_UNIXTIME(1767607200))"
+  start_compensator
+  wait_until has_reported torn compensated:a
+  balances_are "100 100 100"
+  kill_compensator
+  assert_fails 1 "mariadb:1" "shard old: " -- binlog-compensate store --shards "$BATS_FILE_TMPDIR/shards" \
+    --shard "old=$(sed -n 's/^a = //p' "$BATS_FILE_TMPDIR/shards")"
+}
+
+@test "wrong shards are refused, and no password is shown" {
+  url=mysql://u:secret@127.0.0.1:$(free_port)
+  assert_fails 2 "at least two" -- binlog-compensate store --shard "a=$url/bank"
+  assert_fails 2 "given twice" -- binlog-compensate store --shard "a=$url/bank" --shard "a=$url/bank"
+  assert_fails 2 "which database" -- binlog-compensate store --shard "a=$url"
+  printf '\xef\xbb\xbf# shards\r\n\r\n%s\r\n' "$url?ssl-mode=REQUIRED" >shards
+  assert_fails 2 "shards:3: " NAME=URL -- binlog-compensate store --shards shards
+  assert_lacks "$(binlog-compensate store --shards shards 2>&1)" secret
+}
