@@ -90,7 +90,8 @@ class CounterRebase {
       std::string text = value.text();
       if (type == "timestamp" && text.ends_with('Z')) text.pop_back();
       if (value.is_string() && type != "decimal") text = shard_.quote(text);
-      if (type.ends_with("binary") || type.ends_with("blob")) text = "FROM_BASE64(" + text + ")";
+      if (type.ends_with("binary") || type.ends_with("blob"))
+        text = fmt::format("FROM_BASE64({})", text);
       terms.push_back(quote_identifier(name.text()) + " = " + text);
     }
     return join(terms, " AND ");
