@@ -193,9 +193,13 @@ auto definition_sizes(const TableDefinition& table) {
 }  // namespace
 
 void apply_change(TableDefinition& table, TableChange change, const ChangeContext& context) {
+  const bool places = std::ranges::any_of(change.columns, [](const ColumnClause& clause) {
+    return clause.first || !clause.after.empty();
+  });
   TableDefinition changed = table;
   redefine_table(changed, change, context);
-  const bool is_idle = change.may_be_idle && change.columns.empty() && change.indexes.empty() &&
+  const bool is_idle = change.may_be_idle && !places && change.columns.empty() &&
+                       change.indexes.empty() &&
                        definition_sizes(changed) == definition_sizes(table);
   if (!is_idle) table = std::move(changed);
 }

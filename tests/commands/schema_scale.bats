@@ -4,7 +4,6 @@
 load ../helpers/common
 load ../helpers/mysql
 
-# MEMORY tables are the quickest to create.
 big_schema() {
   local columns='id BIGINT UNSIGNED PRIMARY KEY' types n
   types=('INT NOT NULL' 'VARCHAR(40)' 'DECIMAL(12,2)' 'DATETIME(3)' "ENUM('new','paid','sent')")
@@ -15,9 +14,13 @@ big_schema() {
 
 setup_file() {
   cd "$BATS_FILE_TMPDIR" || return
-  start_mysql mariadb --skip-sync-frm
+  start_mysql mariadb
   big_schema >schema.sql
-  sql <schema.sql
+  # A MEMORY table is one file, and copying that is far quicker than CREATE TABLE.
+  head -n 2 schema.sql | sql
+  # shellcheck disable=SC2016
+  seq -f "$MYSQL_DIR/data/d/t%.0f.frm" 2 10000 |
+    xargs -n 500 sh -c 'tee "$@" <"$0" >/dev/null' "$MYSQL_DIR/data/d/t1.frm"
 }
 teardown_file() { stop_spawned; }
 setup() { cd "$BATS_TEST_TMPDIR" || return; }

@@ -87,6 +87,8 @@ class RandomDdl:
         self.quote = pick('`"') if mode in ("ANSI", "ANSI_QUOTES", "ORACLE") else "`"
         self.db, self.touched = pick(DATABASES[:1] * 3 + DATABASES), []
         sql = self.disguised(self.expand("<statement>"))
+        if re.search(r"(?is)(?=.*\bconvert\b)(.*(char\w*\W+set|charset)\b){2}", sql):
+            return self.next()  # The catalog does not guess which of two character sets wins.
         # In these modes the server's own text for a CREATE TABLE lacks the character set.
         omits_options = mode in ("ANSI", "ORACLE", "MAXDB")
         if omits_options and "select" in sql.lower():
