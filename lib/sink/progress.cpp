@@ -76,6 +76,8 @@ void Progress::pass_mark(const Record& mark) {
   mark_number_ = mark["n"].integer<uint64_t>().value_or(0);
   server_ = unquoted(mark["server"]);
   pos_ = unquoted(mark["pos"]);
+  marked_file_.file = pos_.substr(0, pos_.rfind(':'));
+  marked_file_created_ = mark["file_created"].integer<uint32_t>().value_or(0);
   if (const JsonValue set = mark["gtid_set"]; set.is_string()) {
     whole_gtids_ = GtidSet::parse(set.text());
   }
@@ -92,10 +94,22 @@ void Progress::begin_transaction(std::string_view pos, std::string_view gtid) {
 
 bool Progress::covers(const Progress& stream) const {
   if (!is_positioned_ || !stream.is_positioned_) return false;
+  refuse_reset_logs(stream);
   if (stream.last_line_ != Line::kUnlogged) return reaches(stream);
   return !run_.empty() && run_ == stream.run_ &&
          std::tie(stream.mark_number_, stream.lines_since_mark_) <=
              std::tie(mark_number_, lines_since_mark_);
+}
+
+void Progress::refuse_reset_logs(const Progress& stream) const {
+  if (marked_file_created_ == 0 || stream.marked_file_created_ <= marked_file_created_ ||
+      server_ != stream.server_ || stream.marked_file_ > marked_file_) {
+    return;
+  }
+  throw Error{fmt::format("the source's logs were reset: its {} is newer than the {} of the "
+                          "position that the destination has stored",
+                          stream.marked_file_.file, marked_file_.file),
+              "run the sink once with --reapply"};
 }
 
 bool Progress::reaches(const Progress& stream) const {
@@ -120,6 +134,9 @@ std::string Progress::text() const {
   JsonObject object{out};
   object.number("version", kProgressVersion).text("run", run_).number("n", mark_number_);
   object.number("lines", lines_since_mark_).text("server", server_).text("pos", pos_);
+  if (marked_file_created_ != 0) {
+    object.text("file", marked_file_.file).number("file_created", marked_file_created_);
+  }
   if (whole_gtids_) object.text("gtid_set", whole_gtids_->text());
   if (is_in_transaction_) object.text("gtid", gtid_).number("seq", seq_).number("repeat", repeat_);
   object.close();
@@ -143,6 +160,8 @@ Progress Progress::parse(std::string_view text) {
   stored.lines_since_mark_ = number("lines");
   stored.server_ = object["server"].text();
   stored.pos_ = object["pos"].text();
+  stored.marked_file_created_ = static_cast<uint32_t>(number("file_created"));
+  if (stored.marked_file_created_ != 0) stored.marked_file_.file = object["file"].text();
   if (object["gtid_set"].exists()) stored.whole_gtids_ = GtidSet::parse(object["gtid_set"].text());
   stored.is_in_transaction_ = object["seq"].exists();
   stored.gtid_ = object["gtid"].text();

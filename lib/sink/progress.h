@@ -40,6 +40,8 @@ class Progress {
 
   void pass_mark(const Record& mark);
   void begin_transaction(std::string_view pos, std::string_view gtid);
+  // Throws Error if positions count anew in `stream`, so that new changes would pass for old ones.
+  void refuse_reset_logs(const Progress& stream) const;
   bool reaches(const Progress& stream) const;
 
   bool is_positioned_ = false;
@@ -50,6 +52,8 @@ class Progress {
   uint64_t lines_since_mark_ = 0;
 
   std::string server_;
+  FilePosition marked_file_;
+  uint32_t marked_file_created_ = 0;
   std::optional<GtidSet> whole_gtids_;
   // The start of the open transaction, or else the last mark's place.
   std::string pos_;

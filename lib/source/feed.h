@@ -23,6 +23,8 @@ class Feed {
   virtual bool is_before_start() const { return false; }
   // The server whose log it is, connected; null for files.
   virtual Server* server() { return nullptr; }
+  // As Mark::file_created.
+  virtual uint32_t file_created() const { return 0; }
   // Adds what has changed of that which it needs in order to resume.
   virtual void add_changes(StatePatch& /*patch*/) {}
 

@@ -20,6 +20,9 @@ class ServerFeed : public Feed {
   void pass(const Transaction& transaction) override;
   void recover(const TransientError& loss) override;
   Server* server() override;
+  uint32_t file_created() const override {
+    return position_.file && position_.file->file == stamp_.file ? stamp_.created : 0;
+  }
   void add_changes(StatePatch& patch) override;
 
  private:

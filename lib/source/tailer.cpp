@@ -166,6 +166,7 @@ void Tailer::mark(bool is_last) {
     mark_.position = resume_.position;
   } else {
     mark_.position = feed_->position();
+    mark_.file_created = feed_->file_created();
     feed_->add_changes(mark_.state);
     schemas_.add_changes(mark_.state);
     prepared_.add_changes(mark_.state);

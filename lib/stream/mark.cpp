@@ -35,6 +35,7 @@ Mark Mark::of(const Record& record) {
     if (entry.value.is_string()) value = entry.value.text();
   }
   mark.end = record["end"].is_true();
+  mark.file_created = record["file_created"].integer<uint32_t>().value_or(0);
   return mark;
 }
 
@@ -42,6 +43,7 @@ void Mark::append_to(Buffer& out) const {
   JsonObject line{out};
   line.text("op", "mark").number("format", kStreamFormat).text("run", run).number("n", n);
   add_position(line, position);
+  if (file_created != 0) line.number("file_created", file_created);
   if (resumed) line.number("resumed", *resumed);
   if (!state.empty()) {
     JsonObject entries{line.member("state")};

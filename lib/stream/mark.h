@@ -22,6 +22,8 @@ struct Mark {
   std::optional<uint64_t> resumed;
   StatePatch state;
   bool end = false;
+  // When the position's file was begun, in seconds; 0 if unknown. It tells logs that were reset.
+  uint32_t file_created = 0;
 
   // Throws Error on a mark that is malformed or of a later format.
   static Mark of(const Record& record);

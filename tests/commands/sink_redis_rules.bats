@@ -214,3 +214,11 @@ LUA
   { schema && insert 1 a; } >in
   assert_fails 1 loop.lua --lua-time -- binlog-sink-redis --lua loop.lua --lua-time 20ms in
 }
+
+@test "after a reset of the source's logs, new changes do not pass for a replay" {
+  { mark 0 '"file_created":100' && schema && AT=900 insert 1 a && mark 1 '"file_created":100,"end":true'; } | sink
+  { mark 0 '"file_created":200' && schema && AT=500 insert 2 b && mark 1 '"file_created":200,"end":true'; } >anew
+  assert_fails 1 "logs were reset" --reapply -- sink anew
+  sink --reapply anew
+  assert_equal "$(items)" "a b"
+}

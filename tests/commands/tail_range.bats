@@ -31,6 +31,7 @@ of_row() { jq -r "select(.after.id == $1) | .$2" all; }
       "[insert,0,1,$MYSQL_PORT] [insert,1,2,$MYSQL_PORT] [update,0,3,$MYSQL_PORT] [delete,0,2,$MYSQL_PORT]"
     assert_equal "$(head -n 1 all | jq -c '[.n, .pos]')" "[0,\"$START\"]"
     assert_equal "$(tail -n 1 all | jq -c '[.end, .pos]')" "[true,\"$(log_position)\"]"
+    assert_equal "$(tail -n 1 all | jq .file_created)" "$(od -An -tu4 -j4 -N4 "$(log_file)" | xargs)"
     local variable=gtid_executed
     if is_mariadb; then variable=gtid_binlog_pos; fi
     assert_equal "$(tail -n 1 all | jq -r .gtid_set)" "$(sql "SELECT @@global.$variable")"
