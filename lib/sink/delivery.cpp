@@ -83,8 +83,9 @@ class DeliveryLoop {
       throw;
     }
     // A stream with no positions cannot be resumed, so a transactional destination takes it whole.
-    is_at_mark_ = record.op == Op::kMark && (!traits_.is_transactional ||
-                                             progress_.is_positioned() || record["end"].is_true());
+    is_at_mark_ =
+        record.op == Op::kMark && (!traits_.is_transactional || progress_.is_positioned() ||
+                                   record["end"].is_true() || is_barrier(record));
     const bool is_full = open_.lines.size() >= options_.batch_size;
     if (is_at_mark_ ? is_full || Clock::now() - open_.opened >= kMarkDelay
                     : is_full && !traits_.is_transactional) {

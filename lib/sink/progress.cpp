@@ -39,10 +39,10 @@ std::string_view unquoted(JsonValue value) {
 
 }  // namespace
 
+bool is_barrier(const Record& mark) { return unquoted(mark["run"]) == "barrier"; }
+
 void Progress::advance(const Record& record) {
-  // A barrier of binlog-route comes within a transaction, and only repeats an earlier position.
-  if (record.op == Op::kMark && unquoted(record["run"]) == "barrier") return;
-  if (record.op == Op::kMark) return pass_mark(record);
+  if (record.op == Op::kMark) return is_barrier(record) ? void() : pass_mark(record);
   // Stages repeat schema lines at will, so they must not count.
   if (record.op == Op::kSchema || !is_positioned_) return;
   ++lines_since_mark_;

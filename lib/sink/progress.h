@@ -10,6 +10,10 @@
 
 namespace binlog {
 
+// A mark by which binlog-route waits for a lane. It repeats an earlier position, so to store that
+// would have a restart apply the lines since then again.
+bool is_barrier(const Record& mark);
+
 // How far a stream has come, to the line. A destination that a replay would harm stores this in
 // the same atomic write as the rows, and later leaves out what the stored one covers().
 class Progress {

@@ -171,6 +171,20 @@ sweeps_odd_keys() {
   in_targets sweeps_odd_keys
 }
 
+runs_in_lanes() {
+  in_lanes() { binlog-route --lanes 2 -c 'binlog-sink-sql --create' >marks; }
+  # The ALTER is a barrier, which commits the rows before it though their mark never comes.
+  assert_fails 1 -- in_lanes < <(head -n -1 in)
+  in_lanes <in
+  assert_equal "$(ask 'SELECT count(*) FROM log')" 1
+  assert_equal "$(ask 'SELECT id, age FROM pets')" "2,7"
+}
+@test "lanes share a target, and a replay past a barrier doubles nothing" {
+  { mark 0 && schema && TABLE=log columns "" n:int && AT=10 insert 1 a && AT=20 TABLE=log row '{"n":1}' &&
+    AT=30 update 1 a 2 a && AT=40 statement alter 'ALTER TABLE pets ADD age INT DEFAULT 7' && last_mark 1; } >in
+  in_targets runs_in_lanes mariadb postgres
+}
+
 @test "sources keep their own positions, and one that takes another's name is stopped" {
   export BINLOG_SINK=sqlite:db KIND=sqlite
   { mark 0 && schema && AT=10 insert 1 a && last_mark 1; } >one
@@ -231,14 +245,14 @@ through_odbc() {
   sink "${odbc[@]}" stream.ndjson
   assert_equal "$(pets)" "$(workload_rows)"
   assert_contains "$(sink "${odbc[@]}" stream.ndjson 2>&1)" "already has them: 300"
-  sink "${odbc[@]}" typed
-  binlog-sink-sql --verify typed
-  binlog-sink-sql "${odbc[@]}" --verify typed
+  sink "${odbc[@]}" values
+  binlog-sink-sql --verify values
+  binlog-sink-sql "${odbc[@]}" --verify values
 }
 @test "ODBC: a workload is applied once, and values arrive as they do without it" {
   workload 300
   { TABLE=typed columns id "id:bigint unsigned" s:text b:blob f:float "d:decimal(30,2)" "t:datetime(3)" n:int &&
-    TABLE=typed line snapshot '"after":{"id":18446744073709551615,"s":"é☕😀?'\''","b":"AP8n","f":0.1,"d":"1234567890123456789012.50","t":"2026-01-05 10:00:00.120","n":null}'; } >typed
+    TABLE=typed line snapshot '"after":{"id":18446744073709551615,"s":"é☕😀?'\''","b":"AP8n","f":0.1,"d":"1234567890123456789012.50","t":"2026-01-05 10:00:00.120","n":null}'; } >values
   in_targets through_odbc
 }
 

@@ -32,7 +32,7 @@ DdlFollower::Alteration DdlFollower::translate(const SourceDdl& ddl, const Table
     return found == nullptr ? std::nullopt : std::optional{*found};
   };
   const auto rename = [&](const TargetTable::Column& old, const std::string& column) {
-    const std::string name = naming_.column(ddl.name, column).value_or(old.name);
+    std::string name = naming_.column(ddl.name, column).value_or(old.name);
     if (table.find(name) == table.find(old.name) && (name == old.name || !target_.is_script()))
       return old.name;
     edits.push_back({ColumnEdit::Action::kRename, old.name, {{name}}});

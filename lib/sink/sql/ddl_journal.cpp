@@ -39,7 +39,7 @@ bool DdlJournal::apply_once(const SourceDdl& ddl, const Progress& progress,
     apply();
     return true;
   }
-  const TargetState::Key key{"ddl", target_.options().pipeline_name, "-"};
+  const TargetState::Key key{"ddl", target_.options().sink.name, "-"};
   const auto record = [&](const std::string& digest) {
     Buffer text;
     JsonObject entry{text};

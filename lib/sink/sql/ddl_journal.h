@@ -8,9 +8,9 @@
 
 namespace binlog {
 
-// Sees that each `ddl` line is applied once, though MySQL commits DDL apart from the position and
-// each lane of a pipeline gets the line. Before the statement it records the line with a digest of
-// the tables' definitions; after a crash, other definitions show that the statement ran.
+// Sees that each `ddl` line is applied once, though MySQL commits DDL apart from the position.
+// Before the statement it records the line with a digest of the tables' definitions; after a crash,
+// other definitions show that the statement ran.
 class DdlJournal {
  public:
   DdlJournal(SqlTarget& target, TargetState& state, const SqlNaming& naming, std::string token)

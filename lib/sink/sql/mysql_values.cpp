@@ -134,7 +134,8 @@ void append_exact_numbers(std::string& out, JsonValue value, std::string& path,
   }
   const size_t size = path.size();
   const auto descend = [&](std::string_view step, JsonValue inner) {
-    if (inner.is_string()) return;
+    // MySQL 5.7 has no path to a member with an empty name.
+    if (inner.is_string() || (engine.version() < 80000 && step == R"(."")")) return;
     append_exact_numbers(out, inner, path.append(step), engine);
     path.resize(size);
   };

@@ -44,7 +44,7 @@ class TargetState {
     std::string kind;
     std::string subject;
     std::string owner;
-    auto operator<=>(const Key&) const = default;
+    auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   TargetState(SqlTarget& target, const std::string& database);

@@ -274,7 +274,7 @@ TargetTable TableKeeper::prepare_script(const TableSchema& schema,
 TargetTable TableKeeper::prepare(const TableSchema& schema) {
   const std::optional<TableOrigin> known = origin(schema.name);
   const TableOrigin old = known.value_or(TableOrigin{});
-  const TargetTable table =
+  TargetTable table =
       target_.is_script() ? prepare_script(schema, known) : prepare_table(schema, old);
   if (!known && !naming_.merges(schema.name) && is_shared(schema.name)) {
     log_notice(fmt::format("{} goes into {}, which has rows from elsewhere too", schema.name.text(),

@@ -131,7 +131,7 @@ class PostgresSession : public SqlSession {
 
   std::string prepare(const std::string& sql) {
     if (prepared_.empty()) execute("DEALLOCATE ALL", {});
-    const std::string name = "s" + std::to_string(++statement_count_);
+    std::string name = "s" + std::to_string(++statement_count_);
     const std::string text =
         with_markers_as(sql, [](size_t i) { return "$" + std::to_string(i + 1); });
     if (PQsendPrepare(handle(), name.c_str(), text.c_str(), 0, nullptr) == 0) fail_connection();
