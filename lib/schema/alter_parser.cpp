@@ -99,7 +99,6 @@ class AlterParser {
   // These come last in a statement, and may hold lists of their own.
   bool parse_partition_clause() {
     if (in_.at("PARTITION|REMOVE PARTITIONING")) note_redefinition();
-    if (in_.at("OPTIMIZE")) out_.steps.push_back({CatalogStep::Action::kOptimize, table_});
     if (in_.accept("EXCHANGE PARTITION")) {
       in_.name();
       in_.expect("WITH TABLE");
