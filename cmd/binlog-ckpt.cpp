@@ -1,11 +1,11 @@
-// uses: checkpoint
+// uses: checkpoint source/inspect
 #include <unistd.h>
 
 #include "base/file.h"
 #include "checkpoint/committer.h"
 #include "checkpoint/edits.h"
 #include "checkpoint/supervisor.h"
-#include "cli/command.h"
+#include "cli/log_subcommands.h"
 
 int main(int argc, char** argv) {
   using namespace binlog;
@@ -61,6 +61,9 @@ binlog-ckpt show o.ckpt)");
                                [&](CheckpointStore& store) { request_resync(store, tables); });
   resync.option("-t,--table PATTERN", tables, "The tables to copy").required();
   resync.examples("binlog-ckpt resync o.ckpt --table 'shop.orders_*'");
+
+  LogSubcommands log_subcommands;
+  log_subcommands.add_to(command);
 
   return command.run(argc, argv);
 }

@@ -1,5 +1,5 @@
-// uses: source transform checkpoint
-#include "cli/source_flags.h"
+// uses: source/inspect transform checkpoint
+#include "cli/inspect_flags.h"
 #include "source/tailer.h"
 
 int main(int argc, char** argv) {
@@ -9,6 +9,8 @@ int main(int argc, char** argv) {
 binlog-tail -h db1 -u repl --table 'shop.orders_*' --bare | jq .after
 binlog-tail -h db1 -u repl --from -2h --until now --table shop.orders
 binlog-tail binlog.000042 binlog.000043 --schema schema.sql
+binlog-tail binlog.000042 --summary
+binlog-tail -h db1 --during ./migrate --stable | diff migrate.golden -
 binlog-tail --ckpt o.ckpt --until now | binlog-sink-redis | binlog-ckpt commit o.ckpt)");
 
   SourceFlags flags;
@@ -24,12 +26,15 @@ binlog-tail --ckpt o.ckpt --until now | binlog-sink-redis | binlog-ckpt commit o
       "--until POSITION", [&](const std::string& text) { options.until = Bound::parse(text); },
       "Stop before this");
   flags.add_to(command);
+  InspectFlags inspect;
+  inspect.add_to(command);
   command.heading("Files");
   command.flag("--lower-case-table-names", options.files_fold_names,
                "Their server compared the names of tables in lower case");
 
   command.action([&] {
     const TailOptions resolved = flags.resolve();
+    if (inspect.run(resolved, flags)) return;
     exit_on_closed_output();
     LineWriter out;
     Tailer{resolved, flags.resume(), out}.run();

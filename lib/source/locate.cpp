@@ -49,10 +49,7 @@ Position locate_now(Server& server) {
 }
 
 Position locate_offset(Server& server, const FilePosition& wanted) {
-  if (wanted.file.empty()) {
-    throw UsageError{"an offset alone names no place on a server", "write FILE:OFFSET"};
-  }
-  plan_dump(server, {server.identity(), wanted});
+  require_offset_on(server, wanted);
   Position found =
       read_up_to(server, wanted.file, [&](const Transaction& next, const Position& at) {
         if (!next.is_real()) return next.start >= wanted && (at.gtids || !server.has_gtids());
@@ -73,7 +70,7 @@ Position locate_time(Server& server, UnixMicros time) {
   };
   const std::vector<LogFile> logs = server.logs();
   const auto later = std::partition_point(logs.begin() + 1, logs.end(), [&](const LogFile& log) {
-    return created(log) + kMicrosPerSecond <= time;
+    return created(log) + kClockSlack <= time;
   });
   const LogFile& log = *(later - 1);
   if (&log == logs.data() && FilePosition{log.name}.file_number() != 1 && created(log) > time) {
@@ -113,6 +110,13 @@ Position locate_after(Server& server, const Gtid& gtid) {
 }
 
 }  // namespace
+
+void require_offset_on(Server& server, const FilePosition& offset) {
+  if (offset.file.empty()) {
+    throw UsageError{"an offset alone names no place on a server", "write FILE:OFFSET"};
+  }
+  plan_dump(server, {server.identity(), offset});
+}
 
 std::optional<Gtid> lone_gtid(const GtidSet& gtids) {
   if (gtids.origins().size() != 1) return std::nullopt;

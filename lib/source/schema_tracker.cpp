@@ -123,10 +123,7 @@ Table SchemaTracker::table_of(const TableMap& map, const Transaction& transactio
 }
 
 void SchemaTracker::warn_of_cascades(const TableName& name, const Dialect& dialect) const {
-  constexpr uint32_t kLogsCascades = 90600;
-  if (!options_.tables.matches(name) || (!dialect.mariadb && dialect.version >= kLogsCascades)) {
-    return;
-  }
+  if (!options_.tables.matches(name) || logs_cascades(dialect)) return;
   const std::shared_ptr<const Table> table = catalog_.find(name);
   if (!table || table->cascades_from.empty()) return;
   log_warning_once(fmt::format("a foreign key cascades changes of {} to {}, and the binlog does "

@@ -8,6 +8,11 @@
 
 namespace binlog {
 
+// Whether the server logs the rows that a foreign key's action changes.
+inline bool logs_cascades(const Dialect& dialect) {
+  return !dialect.mariadb && dialect.version >= 90600;
+}
+
 // Knows what the columns of each table were at the position of a feed.
 class SchemaTracker {
  public:

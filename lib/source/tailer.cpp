@@ -5,8 +5,10 @@
 #include <typeinfo>
 
 #include "base/encoding.h"
+#include "base/log.h"
 #include "source/file_feed.h"
 #include "source/server_feed.h"
+#include "source/skip_request.h"
 
 namespace binlog {
 namespace {
@@ -15,6 +17,22 @@ namespace {
 constexpr Duration kMarkAfterPause{10};
 constexpr Duration kMarkUnderLoad{200};
 constexpr Duration kMarkWhileIdle{1000};
+
+// Whether `state` asks for the transaction to be left out. The request then goes, by `patch`.
+bool take_skip_request(const Transaction& transaction, State& state, StatePatch& patch) {
+  const auto first = state.lower_bound(kSkipPrefix);
+  if (first == state.end() || !first->first.starts_with(kSkipPrefix)) return false;
+  const auto request = state.extract(skip_request_name(transaction));
+  if (!request) return false;
+  if (request.mapped() != kSkipRequestVersion) {
+    throw Error{"the checkpoint's entry " + request.key() + " is of an unknown version",
+                "use a later release"};
+  }
+  patch[request.key()] = std::nullopt;
+  log_notice(transaction.start.text() +
+             ": leaving this transaction out, as binlog-ckpt skip asked");
+  return true;
+}
 
 }  // namespace
 
@@ -103,6 +121,8 @@ void Tailer::take(Transaction& transaction) {
   if (transaction.kind == Transaction::Kind::kXaPrepared) return prepared_.hold(transaction);
   if (feed_->is_before_start()) {
     if (transaction.has_statements && !schemas_.begins_at_start()) changes_.skip(transaction);
+  } else if (take_skip_request(transaction, resume_.state, mark_.state)) {
+    changes_.skip(transaction);
   } else if (transaction.kind != Transaction::Kind::kXaRolledBack) {
     const uint64_t size = out_.size();
     is_torn_ = true;
@@ -121,9 +141,10 @@ void Tailer::take(Transaction& transaction) {
 void Tailer::write(const Transaction& transaction) {
   const auto require_sound = [&](const std::string& fault) {
     if (fault.empty()) return;
-    throw Error{fault, fmt::format("go on from {} (--from, or binlog-ckpt set), and copy again the "
-                                   "tables that may have changed (binlog-ckpt resync)",
-                                   transaction.end.text())};
+    throw Error{fault,
+                fmt::format("go on from {} (--from, or binlog-ckpt skip), and copy again the "
+                            "tables that may have changed (binlog-ckpt resync)",
+                            transaction.end.text())};
   };
   require_sound(transaction.fault);
   if (transaction.kind == Transaction::Kind::kCommitted) {

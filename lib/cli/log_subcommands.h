@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/connection_flags.h"
+#include "source/tail_options.h"
+
+namespace binlog {
+
+// The subcommands of binlog-ckpt that read a binlog. A command that has them uses source/inspect.
+class LogSubcommands {
+ public:
+  void add_to(Command& command);
+
+ private:
+  void add_log_flags(Command& subcommand);
+  TailOptions log_options() const;
+  void locate() const;
+  void skip() const;
+
+  ConnectionFlags connection_;
+  std::vector<std::string> files_;
+  std::optional<Bound> bound_;
+  bool as_json_ = false;
+  std::string store_;
+  std::optional<std::string> save_to_;
+  bool saves_nothing_ = false;
+  std::vector<std::string> tables_;
+};
+
+}  // namespace binlog

@@ -1,0 +1,80 @@
+#include "source/inspect/change_views.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace binlog {
+
+void write_stable(const Record& record, LineWriter& out) {
+  constexpr std::array kVarying{"ts",  "pos",   "gtid",     "server_id",
+                                "xid", "bytes", "duration", "thread_id"};
+  char separator = '{';
+  for (const Field& field : record.fields) {
+    if (std::ranges::any_of(kVarying, [&](const char* name) { return field.is_named(name); })) {
+      continue;
+    }
+    out.buffer().append(std::exchange(separator, ','));
+    out.buffer().append(field.raw());
+  }
+  out.write("}");
+}
+
+void DiffView::write(const Record& record) {
+  if (!is_row(record.op) && record.op != Op::kDdl) return;
+  write_headings(record);
+  std::string title = fmt::format("{} {}", op_name(record.op), record.db);
+  if (!record.table.empty()) title += fmt::format(".{}", record.table);
+  for (const Field& part : record.key.fields()) {
+    title += fmt::format(" {}={}", part.name.text(), part.value.raw());
+  }
+  out_.write(paint_(Palette::Colour::kBold, title));
+  if (is_row(record.op)) return write_columns(record);
+  const std::string sql = record["sql"].text();
+  for (const std::string_view line : split(sql, '\n')) {
+    out_.write("  " + paint_(Palette::Colour::kYellow, line));
+  }
+}
+
+void DiffView::write_headings(const Record& record) {
+  if (position_ != record["pos"].raw()) {
+    if (!position_.empty()) out_.write("");
+    position_ = record["pos"].raw();
+    query_.clear();
+    std::string heading = "@@";
+    for (const char* name : {"ts", "pos", "gtid"}) {
+      if (record[name].exists()) heading += " " + record[name].text();
+    }
+    if (record["thread_id"].exists()) heading += " thread " + record["thread_id"].text();
+    if (shows_positions_) out_.write(paint_(Palette::Colour::kCyan, heading));
+  }
+  if (const JsonValue query = record["query"]; query.exists() && query_ != query.raw()) {
+    query_ = query.raw();
+    out_.write(paint_(Palette::Colour::kDim, "# " + query.text()));
+  }
+}
+
+void DiffView::write_columns(const Record& record) {
+  using enum Palette::Colour;
+  const Fields before = record.before.fields();
+  const Fields after = record.after.fields();
+  if (record.op == Op::kDelete) {
+    for (const Field& column : before) write_column(kRed, '-', column.name, column.value);
+  }
+  for (const Field& column : after) {
+    const JsonValue old = find_field(before, column.name.text());
+    if (old.raw() != column.value.raw()) {
+      if (old.exists()) write_column(kRed, '-', column.name, old);
+      write_column(kGreen, '+', column.name, column.value);
+    } else if (!record.key.exists()) {
+      write_column(kDim, ' ', column.name, old);  // Nothing else tells which row it is.
+    }
+  }
+}
+
+void DiffView::write_column(Palette::Colour colour, char sign, JsonValue name, JsonValue value) {
+  out_.write(paint_(colour, fmt::format("{} {}: {}", sign, name.text(), value.raw())));
+}
+
+}  // namespace binlog

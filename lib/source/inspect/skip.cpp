@@ -1,0 +1,168 @@
+#include "source/inspect/skip.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "decode/event_query.h"
+#include "schema/catalog.h"
+#include "source/inspect/record_tap.h"
+#include "source/inspect/relay_feed.h"
+#include "source/skip_request.h"
+
+namespace binlog {
+namespace {
+
+// Leaves only what moves a catalog, so that nothing in it can stop a Tailer.
+void keep_statements_only(Transaction& transaction) {
+  if (transaction.kind == Transaction::Kind::kXaPrepared) return;
+  if (transaction.kind == Transaction::Kind::kXaCommitted) {
+    transaction.kind = Transaction::Kind::kXaRolledBack;
+  }
+  HeldEvents statements;
+  transaction.events.for_each([&](const Event& event) {
+    if (is_query_event(event.type)) statements.add(event);
+  });
+  transaction.events = std::move(statements);
+  transaction.fault.clear();
+}
+
+// Of the checkpoint's own catalog: the one that names the saved rows may follow other tables.
+StatePatch catalog_changes(State state, const Transaction& transaction) {
+  Catalog catalog;
+  const size_t entries = state.size();
+  catalog.restore(state);
+  if (state.size() == entries) return {};  // The source will load a whole one.
+  Buffer scratch;
+  transaction.events.for_each([&](const Event& event) {
+    if (!is_query_event(event.type)) return;
+    const Statement statement = read_query(event, *transaction.format, scratch).statement;
+    if (Control::of(statement.sql).kind == Control::Kind::kNone) catalog.apply(statement);
+  });
+  return catalog.take_changes();
+}
+
+// Ends with the transaction to skip, which is the only one whose rows it gives.
+class SkipFeed : public RelayFeed {
+ public:
+  SkipFeed(const TailOptions& options, const ResumeState& checkpoint,
+           const std::optional<Bound>& wanted, bool gives_rows, std::optional<Skip>& found)
+      : checkpoint_{checkpoint}, wanted_{wanted}, gives_rows_{gives_rows}, found_{found} {
+    inner_ = open_bounded_feed(options, checkpoint);
+    position_ = inner_->position();
+  }
+
+  Transaction* next() override {
+    Transaction* transaction = is_done_ ? nullptr : inner_->next();
+    if (transaction == nullptr || !transaction->is_real() || is_before_start()) return transaction;
+    if (is_wanted(*transaction)) {
+      take(*transaction);
+    } else if (wanted_ && wanted_->kind == Bound::Kind::kFile && transaction->end > wanted_->file) {
+      return nullptr;
+    } else {
+      is_first_ = false;
+      keep_statements_only(*transaction);
+    }
+    return transaction;
+  }
+
+  void pass(const Transaction& transaction) override {
+    RelayFeed::pass(transaction);
+    if (!found_ || !transaction.is_real()) return;
+    is_done_ = true;
+    if (!is_first_) return;
+    found_->position = position_;
+    inner_->add_changes(found_->state);
+  }
+
+  // What the inner feed needs in order to resume goes to the checkpoint, not to the marks.
+  void add_changes(StatePatch& /*patch*/) override {}
+
+ private:
+  bool is_wanted(const Transaction& transaction) const {
+    if (transaction.kind != Transaction::Kind::kCommitted &&
+        transaction.kind != Transaction::Kind::kXaCommitted) {
+      return false;
+    }
+    if (!wanted_) return !checkpoint_.state.contains(skip_request_name(transaction));
+    if (wanted_->kind == Bound::Kind::kFile) {
+      return transaction.start <= wanted_->file && wanted_->file < transaction.end;
+    }
+    return transaction.has_gtid && transaction.gtid.text() == wanted_->gtids.text();
+  }
+
+  void take(Transaction& transaction) {
+    // The source also has to forget the rows that it holds for an XA transaction.
+    if (transaction.kind == Transaction::Kind::kXaCommitted) is_first_ = false;
+    const std::string request = skip_request_name(transaction);
+    found_ = Skip{TransactionLabel{transaction}};
+    if (is_first_) {
+      found_->state = catalog_changes(checkpoint_.state, transaction);
+      if (checkpoint_.state.contains(request)) found_->state[request] = std::nullopt;
+    } else {
+      found_->state[request] = kSkipRequestVersion;
+    }
+    if (!transaction.fault.empty()) {
+      log_warning(transaction.start.text() + ": " + std::exchange(transaction.fault, {}),
+                  "copy again the tables that may have changed (binlog-ckpt resync)");
+    }
+    if (!gives_rows_) keep_statements_only(transaction);
+  }
+
+  const ResumeState& checkpoint_;
+  const std::optional<Bound>& wanted_;
+  bool gives_rows_;
+  std::optional<Skip>& found_;
+  bool is_first_ = true;
+  bool is_done_ = false;
+};
+
+void require_one_transaction(const Bound& wanted) {
+  if (wanted.kind == Bound::Kind::kGtids) return;
+  if (wanted.kind == Bound::Kind::kFile && !wanted.file.file.empty()) return;
+  throw UsageError{"--at names no transaction", "give a row's pos, or gtid: and its gtid"};
+}
+
+}  // namespace
+
+Skip plan_skip(TailOptions options, const ResumeState& checkpoint,
+               const std::optional<Bound>& wanted, const std::optional<std::string>& save_to) {
+  if (wanted) require_one_transaction(*wanted);
+  if (!checkpoint.position.is_set()) throw Error{"the checkpoint has no position yet"};
+  if (options.files.empty()) options.until = Bound{Bound::Kind::kNow};
+  options.allows_positional = options.allows_statements = options.writes_queries = true;
+  ResumeState resume = checkpoint;
+  std::erase_if(resume.state, [](auto& entry) { return entry.first.starts_with(kSkipPrefix); });
+
+  const std::string path = save_to.value_or("/dev/null");
+  const FileDescriptor file = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  LineWriter saved{file.get(), path};
+  std::optional<Skip> found;
+  auto feed = std::make_unique<SkipFeed>(options, checkpoint, wanted, save_to.has_value(), found);
+  try {
+    tap_records(options, std::move(resume), std::move(feed), saved, [&](const Record& record) {
+      if (!found || !save_to) return;
+      saved.write(record.line);
+      if (record.op != Op::kSchema) ++found->saved_changes;
+    });
+  } catch (const TransientError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!found) throw;
+    throw Error{error.what(), "nothing was skipped; --no-save skips it without saving its rows"};
+  }
+  if (stop_requested()) throw Error{"stopped; nothing was skipped"};
+  if (!found) {
+    throw Error{(wanted ? "no such transaction commits after " : "no transaction commits after ") +
+                    checkpoint.position.text(),
+                "binlog-ckpt locate shows the transaction at a position"};
+  }
+  if (save_to) {
+    if (fdatasync(file.get()) != 0) throw_errno("sync " + path);
+    sync_parent_folder(path);
+  }
+  return std::move(*found);
+}
+
+}  // namespace binlog
