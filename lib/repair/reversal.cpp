@@ -65,6 +65,11 @@ void Reversal::take_as_is(const Record& record) {
 }
 
 void Reversal::require_whole(const Record& row) {
+  if (row["was"].exists()) {
+    throw Error{
+        fmt::format("this {} is half of an update that entered or left a --where", op_name(row.op)),
+        "in that condition, name columns as before.COLUMN or after.COLUMN"};
+  }
   if (row.op != Op::kInsert && !row.before.exists()) refuse_partial(row, "it has no old values");
   if (row["json_edits"].exists()) refuse_partial(row, "it has only the edits of a JSON document");
   const std::optional<TableSchema>& schema = definition_of(row).schema;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "sink/destination.h"
 #include "stream/json_text.h"
 #include "stream/mark.h"
 
@@ -106,10 +107,10 @@ void Progress::refuse_reset_logs(const Progress& stream) const {
       server_ != stream.server_ || stream.marked_file_ > marked_file_) {
     return;
   }
-  throw Error{fmt::format("the source's logs were reset: its {} is newer than the {} of the "
-                          "position that the destination has stored",
-                          stream.marked_file_.file, marked_file_.file),
-              "run the sink once with --reapply"};
+  throw SetupError{fmt::format("the source's logs were reset: its {} is newer than the {} of the "
+                               "position that the destination has stored",
+                               stream.marked_file_.file, marked_file_.file),
+                   "run the sink once with --reapply"};
 }
 
 bool Progress::reaches(const Progress& stream) const {

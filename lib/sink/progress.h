@@ -44,7 +44,8 @@ class Progress {
 
   void pass_mark(const Record& mark);
   void begin_transaction(std::string_view pos, std::string_view gtid);
-  // Throws Error if positions count anew in `stream`, so that new changes would pass for old ones.
+  // Throws SetupError if positions count anew in `stream`, so that new changes would pass for old
+  // ones.
   void refuse_reset_logs(const Progress& stream) const;
   bool reaches(const Progress& stream) const;
 

@@ -123,3 +123,10 @@ apply() { binlog-sink-sql --to "$BINLOG_SOURCE" "$@" >/dev/null; }
   in_d 'SET binlog_row_image = MINIMAL; DELETE FROM t'
   tail_since "$from" >in && refuses "lacks the column 'v'"
 }
+
+@test "an update that a filter has turned into an insert is not undone by a delete" {
+  cd "$BATS_TEST_TMPDIR"
+  echo '{"op":"update","db":"d","table":"t","key":{"id":1},"before":{"id":1,"v":1},"after":{"id":1,"v":2}}' |
+    binlog-filter --where 'v = 2' >entered
+  assert_fails 1 "half of an update" after.COLUMN -- binlog-undo entered
+}

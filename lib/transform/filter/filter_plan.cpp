@@ -53,6 +53,9 @@ void FilterPlan::append_row(Buffer& out, const Record& row, bool is_strict) {
   thread_local RecordParser parser;
   converted.clear();
   choice == kAsInsert ? append_as_insert(converted, row) : append_as_delete(converted, row);
+  // Said in the line, since undoing such an insert would delete a row that was there before.
+  converted.truncate(converted.size() - std::string_view{"}\n"}.size());
+  converted.append(",\"was\":\"update\"}\n");
   append_chosen(out, parser.parse(trim(converted.view())));
 }
 
