@@ -130,8 +130,11 @@ std::vector<Connection::Row> Connection::query(std::string_view sql) {
 }
 
 void Connection::stream(std::string_view sql, const std::function<void(RowView)>& take) {
-  const SocketWait wait = waiting();
-  if (mysql_real_query(handle(), sql.data(), sql.size()) != 0) fail(wait);
+  SocketWait wait = waiting();
+  wait.set_sending(true);
+  if (mysql_send_query(handle(), sql.data(), sql.size()) != 0) fail(wait);
+  wait.set_sending(false);
+  if (mysql_read_query_result(handle()) != 0) fail(wait);
   const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result{mysql_use_result(handle()),
                                                                 mysql_free_result};
   result_columns_.clear();

@@ -42,7 +42,7 @@ int SocketWait::on_blocked(int fd, char is_read, int /*timeout_ms*/) noexcept {
 }
 
 bool SocketWait::wait(int fd, bool is_read) {
-  pollfd wanted{fd, static_cast<short>(is_read ? POLLIN : POLLOUT), 0};
+  pollfd wanted{fd, static_cast<short>(is_read && !is_sending_ ? POLLIN : POLLOUT), 0};
   const Clock::time_point deadline = Clock::now() + timeout_;
   while (!timed_out_) {
     if (is_interruptible_ && stop_requested()) throw Interrupted{};

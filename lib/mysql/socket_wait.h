@@ -31,6 +31,9 @@ class SocketWait {
   SocketWait& operator=(const SocketWait&) = delete;
   ~SocketWait();
 
+  // When a TLS write would block, the library asks to wait for input, which will not come.
+  void set_sending(bool is_sending) { is_sending_ = is_sending; }
+
   // After a call that failed: throws Interrupted, or what the idle action threw, if that was why.
   void rethrow() const;
   bool timed_out() const { return timed_out_; }
@@ -44,6 +47,7 @@ class SocketWait {
   const IdleAction* idle_;
   SocketWait* outer_;
   std::exception_ptr failure_;
+  bool is_sending_ = false;
   bool timed_out_ = false;
 };
 

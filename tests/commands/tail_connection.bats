@@ -137,3 +137,13 @@ readers_grants='SELECT, REPLICATION SLAVE, REPLICATION CLIENT'
   stop_mysql
   assert_fails 75 "127.0.0.1:$MYSQL_PORT" -- binlog-tail
 }
+
+@test "over TLS a statement may be larger than the socket's buffers" {
+  use_flavour mysql84
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY)'
+  cat >large.lua <<'LUA'
+print(require("dbOps").selectOne("SELECT LENGTH('" .. string.rep("x", 30000000) .. "') AS n").n)
+LUA
+  in_d 'INSERT t VALUES (1)'
+  assert_equal "$(tail_since "$START" | binlog-sink-script --lua large.lua 2>&1 >/dev/null | head -n 1)" 30000000
+}
