@@ -140,6 +140,15 @@ delete d.t id=1
     '[1800,21,"2026-01-05T10:00:00Z",2,0,1]'
 }
 
+@test "locate goes from a time to a GTID set and back on a server" {
+  use_flavour mysql84
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY); INSERT t VALUES (1); FLUSH LOGS; INSERT t VALUES (2)'
+  time=$(row_field 2 ts)
+  assert_equal "$(locate .pos "$time")" "$(row_field 2 pos)"
+  assert_equal "$(locate .next.ts "gtid:$(locate .gtid_set "$time")")" "$time"
+}
+
+# This leaves a file with no GTIDs, which MySQL then refuses to send: later searches must avoid it.
 @test "--check finds each fault, and its statements fix them" {
   check() {
     in_d "CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE bag (a INT);
@@ -207,7 +216,7 @@ warn:binlog_row_metadata$gtids warn:retention warn:tables"
   assert_fails 2 "not a file" -- binlog-ckpt locate now -
 }
 
-@test "locate goes from a time to a position to a GTID set and back, on a server and in files" {
+@test "locate converts between offsets, GTID sets and times, on a server and in files" {
   check() {
     in_d 'CREATE TABLE t (id INT PRIMARY KEY)'
     for id in 1 2 3 4; do
@@ -232,7 +241,6 @@ warn:binlog_row_metadata$gtids warn:retention warn:tables"
     round_trip
     round_trip "${files[@]}"
     assert_equal "$(locate '"\(.pos) \(.gtid_set)"' "$time" "${files[@]}")" "$pos $gtids"
-    is_mariadb || assert_equal "$(locate '"\(.pos) \(.gtid_set)"' "$time")" "$pos $gtids"
     assert_fails 1 "earliest binlog" -- binlog-ckpt locate "gtid:$gtids" "${files[3]}"
   }
   on_each_server check
