@@ -20,6 +20,7 @@ class RelayFeed : public Feed {
   bool is_before_start() const override { return inner_ && inner_->is_before_start(); }
   Server* server() override { return inner_->server(); }
   void add_changes(StatePatch& patch) override;
+  uint32_t file_created() const override { return inner_ ? inner_->file_created() : 0; }
 
  protected:
   std::unique_ptr<Feed> inner_;
