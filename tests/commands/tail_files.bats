@@ -138,4 +138,6 @@ two_files() {
   assert_fails 1 "lacks transactions that the position counts as done: 0-1-4" -- binlog-tail --ckpt c
   assert_equal "$(run_once "$fixtures/binlog.000003" | images)" \
     '{"id":4000000000,"v":"é"} {"id":2,"v":"a"}'
+  cp "$fixtures/skip-1.ckpt" c
+  assert_equal "$(run_once "$fixtures/binlog.000003" | ids)" 4000000000
 }
