@@ -50,6 +50,7 @@ Position parse_position(const std::vector<std::string>& words) {
 
 void set_position(CheckpointStore& store, const Position& position, bool keep_state) {
   CheckpointChange change{position};
+  change.state["log"] = std::nullopt;  // It vouches for the file of the old position.
   if (!keep_state) change.dropped_prefixes = {std::string{Catalog::kStatePrefix}, "xa/", "skip/"};
   commit_regardless(store, change);
 }

@@ -43,6 +43,7 @@ bool may_pass(unsigned code, std::string_view message) {
     case ER_NET_ERROR_ON_WRITE:
     case ER_NET_WRITE_INTERRUPTED:
     case ER_TOO_MANY_USER_CONNECTIONS:
+    case ER_USER_LIMIT_REACHED:
     case kMysqlOfflineMode:
     case kMysqlIdleTimeout:
       return true;

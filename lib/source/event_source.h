@@ -5,6 +5,14 @@
 
 namespace binlog {
 
+// Tells a file from another of the same name: after RESET MASTER or a restore, or on another
+// server.
+struct LogStamp {
+  std::string file;
+  uint32_t created = 0;
+  bool operator==(const LogStamp&) const = default;
+};
+
 // The events of a log in order, checksums verified, each with its place.
 class EventSource {
  public:
@@ -20,8 +28,11 @@ class EventSource {
   const FilePosition& start() const { return start_; }
   // Where the log goes on after it; after a rotate event, that is in the next file.
   const FilePosition& end() const { return end_; }
+  // Of the file last begun.
+  const LogStamp& stamp() const { return stamp_; }
 
  protected:
+  LogStamp stamp_;
   LogFormat format_;
   FilePosition start_;
   FilePosition end_;

@@ -27,9 +27,11 @@ bool is_among(const FilePosition& position, const std::vector<std::string>& path
 
 }  // namespace
 
-FileFeed::FileFeed(const TailOptions& options, const Position& resumed, FileLog::IdleAction idle)
+FileFeed::FileFeed(const TailOptions& options, const Position& resumed, const State& state,
+                   FileLog::IdleAction idle)
     : log_{options.files, options.files_fold_names, std::move(idle)},
       reader_{log_, TransactionReader::holding_rows(options.writes_queries)},
+      stamp_{state},
       from_{bound_in_files(options.from, options.files.front())},
       until_{bound_in_files(options.until, options.files.back())},
       is_resuming_{resumed.is_set()} {
@@ -70,6 +72,7 @@ Transaction* FileFeed::next() {
     return nullptr;
   }
   if (until_ && is_beyond_end(*transaction)) return nullptr;
+  if (from_ && from_->kind == Bound::Kind::kFile) stamp_.require_same_file(log_.stamp());
   if (from_) note_start(*transaction);
   return transaction;
 }
@@ -84,9 +87,18 @@ void FileFeed::note_start(const Transaction& transaction) {
     from_.reset();
     is_before_start_ = false;
   } else {
+    if (transaction.earlier_gtids && seen_.empty()) require_no_gap(*transaction.earlier_gtids);
     is_before_start_ = !transaction.has_gtid || (!is_resuming_ && lone_gtid(from_->gtids)) ||
                        from_->gtids.contains(transaction.gtid);
   }
+}
+
+void FileFeed::require_no_gap(const GtidSet& earlier) const {
+  std::optional<Gtid> next = is_resuming_ ? std::nullopt : lone_gtid(from_->gtids);
+  if (next) ++next->number;
+  if (next ? !earlier.contains(*next) : from_->gtids.contains(earlier)) return;
+  throw Error{"transactions lie between the start and the top of " + log_.start().file,
+              "give the earlier files too"};
 }
 
 void FileFeed::note_start_by_offset(const Transaction& transaction, const FilePosition& from) {
@@ -130,6 +142,7 @@ void FileFeed::pass(const Transaction& transaction) {
     return;
   }
   transaction.advance(position_, !is_resuming_);
+  stamp_.move_to(log_.stamp());
   if (from_ || until_) reached_.file = transaction.end;
 }
 

@@ -2,6 +2,7 @@
 
 #include "source/feed.h"
 #include "source/file_log.h"
+#include "source/stored_stamp.h"
 #include "source/tail_options.h"
 #include "source/transaction_reader.h"
 
@@ -10,20 +11,25 @@ namespace binlog {
 class FileFeed : public Feed {
  public:
   // `resumed` wins over options.from, if it is set.
-  FileFeed(const TailOptions& options, const Position& resumed, FileLog::IdleAction idle);
+  FileFeed(const TailOptions& options, const Position& resumed, const State& state,
+           FileLog::IdleAction idle);
 
   Transaction* next() override;
   void pass(const Transaction& transaction) override;
   bool is_before_start() const override { return is_before_start_; }
+  uint32_t file_created() const override { return stamp_.created(position_.file); }
+  void add_changes(StatePatch& patch) override { stamp_.add_changes(patch); }
 
  private:
   void note_start(const Transaction& transaction);
   void note_start_by_offset(const Transaction& transaction, const FilePosition& from);
+  void require_no_gap(const GtidSet& earlier) const;
   bool is_beyond_end(const Transaction& transaction) const;
   void report_missed_start() const;
 
   FileLog log_;
   TransactionReader reader_;
+  StoredStamp stamp_;
   std::optional<Bound> from_;  // Until it is reached.
   std::optional<Bound> until_;
   bool is_resuming_;

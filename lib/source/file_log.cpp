@@ -19,6 +19,10 @@ constexpr const char* kEncryptedRemedy =
 
 std::string log_name_of(const std::string& path) {
   if (path == "-") return "stdin";
+  // It is not quoted, since it may hold a password.
+  if (path.find("://") != std::string::npos) {
+    throw UsageError{"a URL stands where a file is expected", "put --source before it"};
+  }
   std::string name = path.substr(path.rfind('/') + 1);
   if (name.ends_with(".zst")) name.resize(name.size() - 4);
   if (!is_valid_utf8(name)) throw UsageError{"a file's name is not UTF-8", "rename the file"};
@@ -83,7 +87,10 @@ void FileLog::note_framing() {
   if (event_.type == EventType::kStartEncryption) {
     throw Error{start_.file + " is encrypted", kEncryptedRemedy};
   }
-  if (start_.offset == kBinlogMagic.size()) is_in_use_ = (event_.flags & kFileInUse) != 0;
+  if (start_.offset == kBinlogMagic.size()) {
+    is_in_use_ = (event_.flags & kFileInUse) != 0;
+    stamp_ = {start_.file, event_.seconds};
+  }
   // A relay log has its source's rotate events in the middle.
   if (has_closing_event_) end_.file = start_.file;
   has_closing_event_ = event_.type == EventType::kRotate || event_.type == EventType::kStop;

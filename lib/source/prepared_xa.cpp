@@ -90,10 +90,10 @@ const PreparedXa::Rows& PreparedXa::rows_of(const Transaction& commit, Feed& fee
   if (!held_.contains(commit.xa_name)) {
     Server* server = feed.server();
     if (server == nullptr || !look_back(commit, *server)) {
-      throw Error{fmt::format("XA transaction {} commits, but was prepared before the earliest log",
-                              commit.xa_name),
-                  fmt::format("give the earlier files too, or go on without its rows from {}",
-                              commit.end.text())};
+      throw Error{
+          fmt::format("XA transaction {} commits, but no log at hand has its rows", commit.xa_name),
+          fmt::format("give the earlier files too, or go on without its rows from {}",
+                      commit.end.text())};
     }
   }
   return held_.at(commit.xa_name);
@@ -106,15 +106,19 @@ bool PreparedXa::look_back(const Transaction& commit, Server& server) {
     const FilePosition top{log->name};
     if (top >= end) continue;
     std::optional<FilePosition> found;
+    bool is_open =
+        false;  // A name can be used again, by a transaction that was kept out of the log.
     scan_log(
         server, {server.identity(), top}, std::exchange(end, top),
         TransactionReader::Holds::kStatements, [&](const Transaction& earlier) {
-          if (earlier.kind == Transaction::Kind::kXaPrepared && earlier.xa_name == commit.xa_name) {
+          if (earlier.kind >= Transaction::Kind::kXaPrepared && earlier.xa_name == commit.xa_name) {
             found = earlier.start;
+            is_open = earlier.kind == Transaction::Kind::kXaPrepared;
           }
           return true;
         });
     if (!found) continue;
+    if (!is_open) return false;
     scan_log(server, {server.identity(), found}, commit.start, holds_, [&](Transaction& prepared) {
       if (prepared.is_real()) hold(prepared);
       return !prepared.is_real();

@@ -3,28 +3,15 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "source/locate.h"
 #include "source/server_scan.h"
 
 namespace binlog {
 namespace {
 
-// "1 CREATED FILE"
-const std::string kStampEntry = "log";
 constexpr Duration kLongestServerRest{1000};
 // A bounded run may learn only from a heartbeat that it has reached its end.
 constexpr Duration kBoundedHeartbeat{100};
-
-ServerLog::Stamp stored_stamp(const State& state) {
-  const auto found = state.find(kStampEntry);
-  if (found == state.end()) return {};
-  const std::vector<std::string_view> words = split(found->second, ' ');
-  if (words.size() < 3 || words[0] != "1") {
-    throw Error{"the checkpoint's entry \"log\" is of an unknown version", "use a later release"};
-  }
-  return {found->second.substr(words[1].size() + 3), parse_integer<uint32_t>(words[1]).value_or(0)};
-}
 
 void warn_of_settings(Server& server) {
   const std::string format = server.variable("binlog_format");
@@ -38,7 +25,10 @@ void warn_of_settings(Server& server) {
 
 ServerFeed::ServerFeed(const TailOptions& options, const Position& resumed, const State& state,
                        SocketWait::IdleAction idle, std::function<void()> before_reconnect)
-    : options_{options}, idle_{std::move(idle)}, before_reconnect_{std::move(before_reconnect)} {
+    : options_{options},
+      idle_{std::move(idle)},
+      before_reconnect_{std::move(before_reconnect)},
+      stamp_{state} {
   Server& connected = server_.emplace(options.connection);
   warn_of_settings(connected);
   if (!resumed.is_set()) {
@@ -47,7 +37,6 @@ ServerFeed::ServerFeed(const TailOptions& options, const Position& resumed, cons
     position_ = locate(connected, {Bound::Kind::kFile, *resumed.file});
   } else {
     position_ = resumed;
-    if (!resumed.server.empty()) stamp_ = stored_stamp(state);
   }
   connect();
 }
@@ -66,25 +55,14 @@ void ServerFeed::connect() {
 
   log_.emplace(connected, request, idle_);
   reader_.emplace(*log_, TransactionReader::holding_rows(options_.writes_queries));
-  if (!request.gtids && stamp_.file == log_->stamp().file && stamp_ != log_->stamp()) {
-    throw Error{fmt::format("{} of {} is not the file that the position was taken in", stamp_.file,
-                            connected.address()),
-                "the server's logs were reset or restored: copy the tables again (binlog-ckpt "
-                "resync), or choose a position (binlog-ckpt set)"};
-  }
+  if (!request.gtids) stamp_.require_same_file(log_->stamp());
   if (is_other_server && !position_.server.empty()) {
     log_notice(fmt::format("{} is now server {}; going on by GTID", connected.address(),
                            connected.identity()));
   }
   position_.server = connected.identity();
   if (request.gtids) position_.file.reset();
-  note_stamp();
-}
-
-void ServerFeed::note_stamp() {
-  if (stamp_ == log_->stamp()) return;
-  stamp_ = log_->stamp();
-  stamp_is_stored_ = false;
+  stamp_.move_to(log_->stamp());
 }
 
 void ServerFeed::resolve_end(Server& connected) {
@@ -136,7 +114,6 @@ Transaction* ServerFeed::next() {
       if (options_.until && is_at_end()) return nullptr;
       if (server_ && Clock::now() - server_used_ > kLongestServerRest) server_.reset();
       Transaction& transaction = *reader_->next();
-      if (transaction.kind != Transaction::Kind::kBetween) lost_since_.reset();
       if (is_done(transaction, position_)) {
         position_.file = transaction.end;
         continue;
@@ -173,10 +150,11 @@ void ServerFeed::recover(const TransientError& loss) {
 }
 
 void ServerFeed::pass(const Transaction& transaction) {
+  if (transaction.kind != Transaction::Kind::kBetween) lost_since_.reset();
   // A dump by GTID begins at the top of a file, which is before the position.
   if (!position_.file && transaction.kind == Transaction::Kind::kBetween) return;
   transaction.advance(position_, has_gtids_);
-  note_stamp();
+  stamp_.move_to(log_->stamp());
 }
 
 Server* ServerFeed::server() {
@@ -188,11 +166,6 @@ Server* ServerFeed::server() {
   }
   server_used_ = Clock::now();
   return &*server_;
-}
-
-void ServerFeed::add_changes(StatePatch& patch) {
-  if (std::exchange(stamp_is_stored_, true)) return;
-  patch[kStampEntry] = fmt::format("1 {} {}", stamp_.created, stamp_.file);
 }
 
 }  // namespace binlog

@@ -3,6 +3,7 @@
 #include "base/backoff.h"
 #include "source/feed.h"
 #include "source/server_log.h"
+#include "source/stored_stamp.h"
 #include "source/tail_options.h"
 #include "source/transaction_reader.h"
 
@@ -20,14 +21,11 @@ class ServerFeed : public Feed {
   void pass(const Transaction& transaction) override;
   void recover(const TransientError& loss) override;
   Server* server() override;
-  uint32_t file_created() const override {
-    return position_.file && position_.file->file == stamp_.file ? stamp_.created : 0;
-  }
-  void add_changes(StatePatch& patch) override;
+  uint32_t file_created() const override { return stamp_.created(position_.file); }
+  void add_changes(StatePatch& patch) override { stamp_.add_changes(patch); }
 
  private:
   void connect();
-  void note_stamp();
   void resolve_end(Server& connected);
   bool is_at_end();
   bool is_beyond_end(const Transaction& transaction) const;
@@ -41,8 +39,7 @@ class ServerFeed : public Feed {
   bool has_gtids_ = false;
   std::optional<ServerLog> log_;
   std::optional<TransactionReader> reader_;
-  ServerLog::Stamp stamp_;
-  bool stamp_is_stored_ = true;
+  StoredStamp stamp_;
   Backoff backoff_{Duration{100}, Duration{5000}};
   std::optional<Clock::time_point> lost_since_;
 

@@ -14,21 +14,11 @@ class ServerLog : public EventSource {
 
   const Event* next() override;
 
-  // Tells a file from an earlier one of the same name, after RESET MASTER or a restore.
-  struct Stamp {
-    std::string file;
-    uint32_t created = 0;
-    bool operator==(const Stamp&) const = default;
-  };
-  // Of the file last begun.
-  const Stamp& stamp() const { return stamp_; }
-
  private:
   void follow_heartbeat();
 
   SocketWait::IdleAction idle_;
   Dump dump_;
-  Stamp stamp_;
 };
 
 }  // namespace binlog

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <typeinfo>
 
 #include "base/encoding.h"
@@ -53,7 +54,12 @@ Tailer::Tailer(TailOptions options, std::optional<ResumeState> resume, LineWrite
 
 std::unique_ptr<Feed> Tailer::open_feed() {
   const auto idle = [this] { return on_idle(); };
-  if (!options_.files.empty()) return std::make_unique<FileFeed>(options_, resume_.position, idle);
+  if (has_checkpoint_ && std::ranges::count(options_.files, "-") > 0) {
+    throw UsageError{"a checkpoint cannot name a position in stdin", "give the files by name"};
+  }
+  if (!options_.files.empty()) {
+    return std::make_unique<FileFeed>(options_, resume_.position, resume_.state, idle);
+  }
   return std::make_unique<ServerFeed>(options_, resume_.position, resume_.state, idle, [this] {
     if (has_news()) mark();
     out_.flush();

@@ -50,6 +50,9 @@ two_files() {
     assert_equal "$(binlog-tail "$FIRST" --from -1h --until 2099-01-01 | ids)" "1 2"
     assert_equal "$(binlog-tail "$FIRST" --from 2099-01-01 | ids)" ""
     assert_fails 1 "none of the files" -- binlog-tail "$SECOND" --from "$second"
+    assert_equal "$(binlog-tail "$SECOND" --from "gtid:$gtid" 2>/dev/null | images)" '{"@1":3}'
+    assert_fails 1 "give the earlier files too" -- \
+      binlog-tail "$SECOND" --from "gtid:$(jq -r 'select(.after.id == 1) | .gtid' all)"
     assert_fails 1 "before the point that --from names" -- binlog-tail "$FIRST" --from 999999
   }
   on_each_server check
@@ -100,6 +103,8 @@ two_files() {
   assert_fails 2 "$FIRST does not follow $SECOND" -- binlog-tail "$SECOND" "$FIRST"
   assert_fails 1 "binlog.index is not a binlog" -- binlog-tail "$MYSQL_DIR/data/binlog.index"
   assert_fails 1 "nothing" "No such file" -- binlog-tail nothing
+  assert_fails 2 "stdin" -- binlog-tail - --ckpt c <whole
+  assert_lacks "$(binlog-tail mysql://u:hunter2@127.0.0.1 2>&1)" hunter2
   assert_fails 2 "both files and a server" -- binlog-tail whole -h 127.0.0.1
 }
 

@@ -119,6 +119,7 @@ fails_over() {
   local first=$MYSQL_DIR second
   sql 'CREATE DATABASE d'
   run_once
+  binlog-tail "$(log_file)" --ckpt of_files | binlog-ckpt commit of_files >/dev/null
   start_mysql mysql57 --gtid-mode=OFF
   assert_fails 1 "is a position in the logs of server" "only GTIDs" -- binlog-tail --ckpt c
 
@@ -130,6 +131,18 @@ fails_over() {
   assert_fails 1 "has no position" reset -- binlog-tail --ckpt c
   in_d 'CREATE TABLE t (id INT); INSERT t VALUES (1)'
   assert_fails 1 "reset" -- binlog-tail --ckpt c
+  assert_fails 1 "is not the file" -- binlog-tail "$(log_file)" --ckpt of_files
   binlog-ckpt set c binlog.000001:4
   assert_equal "$(run_once | ids)" 1
+}
+
+@test "--reconnect-for also bounds a look-up that keeps failing" {
+  start_mysql mariadb
+  new_database
+  sql "CREATE USER few@localhost WITH MAX_USER_CONNECTIONS 2; GRANT ALL ON *.* TO few@localhost"
+  in_d 'CREATE TABLE t (id INT)'
+  run_once
+  in_d 'SET sql_log_bin = 0; ALTER TABLE t ADD v INT; SET sql_log_bin = 1;
+    INSERT t VALUES (1, 1); INSERT t VALUES (2, 2)'
+  assert_fails 75 max_user_connections -- binlog-tail --ckpt c --until now -u few --reconnect-for 500ms
 }

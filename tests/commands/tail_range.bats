@@ -109,6 +109,7 @@ of_row() { jq -r "select(.after.id == $1) | .$2" all; }
     sql "CREATE USER u IDENTIFIED BY 'hunter2'; DROP USER u;
       INSERT mysql.time_zone_name VALUES ('Nowhere', 1); DELETE FROM mysql.time_zone_name"
     assert_equal "$(tail_since "$START" --bare)" ""
+    assert_lacks "$(tail_since "$START" --events && tail_since "$START" --summary --query)" hunter2
     assert_equal "$(tail_since "$START" --bare --table '*.*' | jq -r .op | xargs)" "insert delete"
   }
   on_each_server check

@@ -75,7 +75,7 @@ numbers() {
     wait_until sql "XA COMMIT 'large'"
     assert_equal "$(run_once | jq -s -c 'map(.after.id // empty) | [length, first]')" "[6001,0]"
     assert_lacks "$(binlog-ckpt show c --json --state)" '"xa/'
-    assert_fails 1 "was prepared before the earliest log" -- tail_since "$commit"
+    assert_fails 1 "no log at hand has its rows" -- tail_since "$commit"
   }
   on_each_server check
 }
@@ -170,4 +170,13 @@ numbers() {
     assert_equal "$(tail_since now 2>&1 | grep -c 'cascades changes of d.p to d.c')" 1
   }
   on_each_server check
+}
+
+@test "an XA commit whose rows are not in the log does not get those of a namesake" {
+  use_flavour mariadb
+  in_d "CREATE TABLE t (id INT); XA START 'x'; INSERT t VALUES (1); XA END 'x'; XA PREPARE 'x';
+    XA ROLLBACK 'x'"
+  in_d "SET sql_log_bin = 0; XA START 'x'; INSERT t VALUES (2); XA END 'x'; XA PREPARE 'x'"
+  wait_until sql "XA COMMIT 'x'"
+  assert_fails 1 "no log at hand has its rows" -- tail_since "$START"
 }

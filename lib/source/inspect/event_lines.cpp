@@ -7,7 +7,7 @@
 #include "decode/event_frame.h"
 #include "decode/event_gtid.h"
 #include "decode/event_query.h"
-#include "schema/sql_cursor.h"
+#include "source/inspect/shown_sql.h"
 
 namespace binlog {
 namespace {
@@ -79,8 +79,7 @@ void EventLines::describe(const Event& event, const LogFormat& format, JsonObjec
     details.text("db", name.db).text("table", name.table);
   } else if (is_query_event(event.type)) {
     const QueryEvent query = read_query(event, format, scratch_);
-    details.number("thread_id", query.thread_id)
-        .text("sql", sql_text_to_utf8(query.statement.sql, query.statement.client_charset));
+    details.number("thread_id", query.thread_id).text("sql", shown_sql(query.statement));
   } else if (event.type == kRowsQuery || event.type == kAnnotateRows) {
     details.text("sql", sql_text_to_utf8(read_rows_query(event), nullptr));
   } else if (event.type == kXid) {

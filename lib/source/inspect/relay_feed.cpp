@@ -7,7 +7,8 @@ namespace binlog {
 
 std::unique_ptr<Feed> open_bounded_feed(const TailOptions& options, const ResumeState& resume) {
   const auto idle = [] { return kForever; };
-  if (!options.files.empty()) return std::make_unique<FileFeed>(options, resume.position, idle);
+  if (!options.files.empty())
+    return std::make_unique<FileFeed>(options, resume.position, resume.state, idle);
   return std::make_unique<ServerFeed>(options, resume.position, resume.state, idle, [] {});
 }
 

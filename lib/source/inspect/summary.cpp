@@ -5,9 +5,9 @@
 
 #include "base/log.h"
 #include "decode/event_query.h"
-#include "schema/sql_cursor.h"
 #include "source/inspect/relay_feed.h"
 #include "source/inspect/row_counter.h"
+#include "source/inspect/shown_sql.h"
 
 namespace binlog {
 namespace {
@@ -88,7 +88,7 @@ class Summarizer {
                                     ? read_query(event, format, scratch_).statement
                                     : Statement{.sql = read_rows_query(event)};
     if (Control::of(statement.sql).kind != Control::Kind::kNone) return;
-    query_ = sql_text_to_utf8(statement.sql.substr(0, kLongestShown), statement.client_charset);
+    query_ = shown_sql(statement, kLongestShown);
   }
 
   void add_activity(int64_t second) {
