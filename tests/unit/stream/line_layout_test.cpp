@@ -18,7 +18,8 @@ void teach(RecordParser& parser, const std::string& line) {
 TEST(LineLayout, FindsTheColumnsOfALineWithOtherValues) {
   RecordParser parser;
   teach(parser, R"({"op":"insert","db":"a","table":"b","after":{"x":1,"y":"s"}})");
-  const Record& row = parser.parse(R"({"op":"insert","db":"a","table":"b","after":{"x":[],"y":2}})");
+  const Record& row =
+      parser.parse(R"({"op":"insert","db":"a","table":"b","after":{"x":[],"y":2}})");
   ASSERT_NE(row.layout, nullptr);
   EXPECT_EQ(row.column(row.after, "x").raw(), "[]");
   EXPECT_FALSE(row.column(row.after, "z").exists());
@@ -28,8 +29,8 @@ TEST(LineLayout, FindsTheColumnsOfALineWithOtherValues) {
 TEST(LineLayout, DoesNotMissAnImageWhereThereWasNone) {
   RecordParser parser;
   teach(parser, R"({"op":"update","db":"a","table":"b","before":null,"after":{}})");
-  EXPECT_TRUE(
-      parser.parse(R"({"op":"update","db":"a","table":"b","before":{},"after":{}})").before.exists());
+  EXPECT_TRUE(parser.parse(R"({"op":"update","db":"a","table":"b","before":{},"after":{}})")
+                  .before.exists());
 }
 
 TEST(LineLayout, ReadsEveryDamagedLineAsAFreshParserDoes) {
@@ -39,7 +40,8 @@ TEST(LineLayout, ReadsEveryDamagedLineAsAFreshParserDoes) {
   int matched = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string line = kLaidOutRow;
-    line.replace(random() % line.size(), random() % 3, random() % 2, kBytes[random() % kBytes.size()]);
+    line.replace(random() % line.size(), random() % 3, random() % 2,
+                 kBytes[random() % kBytes.size()]);
     if (round % 50 == 0) line.resize(random() % line.size());
     while (taught.parse(kLaidOutRow).layout == nullptr) continue;
     RecordParser fresh;

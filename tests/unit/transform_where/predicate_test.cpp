@@ -72,7 +72,8 @@ TEST(Decimal, TheQuickComparisonAgreesWithTheExactOne) {
   for (int round = 0; round < 5000; ++round) {
     const std::string a = number();
     const std::string b = number();
-    const auto exact = Decimal::parse(a).value_or(Decimal{}).compare(Decimal::parse(b).value_or(Decimal{}));
+    const auto exact =
+        Decimal::parse(a).value_or(Decimal{}).compare(Decimal::parse(b).value_or(Decimal{}));
     ASSERT_EQ(parse_millionths(a) <=> parse_millionths(b), exact <=> 0) << a << " " << b;
   }
   EXPECT_FALSE(parse_millionths("9999999999999"));
