@@ -66,7 +66,7 @@ two_files() {
   assert_equal "$(jq 'select(.op == "schema") | .positional' out)" true
   assert_equal "$(grep -c 'the columns of d.t are unknown' said)" 1
   assert_fails 1 "d.t are unknown" -- binlog-tail "$SECOND" --unknown-schema stop
-  "$("$mysql_server" program mysql84 mysqldump)" --no-defaults -h127.0.0.1 "-P$MYSQL_PORT" -uroot \
+  "$("$BINLOG_ROOT/tests/helpers/mysql-server" program mysql84 mysqldump)" --no-defaults -h127.0.0.1 "-P$MYSQL_PORT" -uroot \
     --no-data --databases d >schema.sql 2>/dev/null
   assert_equal "$(binlog-tail "$SECOND" --schema schema.sql | images)" '{"id":3}'
 }

@@ -32,6 +32,7 @@ use_flavour() {
 
 new_database() {
   sql 'DROP DATABASE IF EXISTS d; CREATE DATABASE d CHARACTER SET utf8mb4; FLUSH LOGS'
+  export START
   START=$(log_position)
 }
 
