@@ -26,7 +26,6 @@ class Undo {
         throw error.at(reader_.place());
       }
     }
-    // Ctrl-C makes the source end with a last mark too, in the middle of its range.
     if (stop_requested()) throw Error{"stopped, so nothing is written"};
     if (is_empty) throw Error{"the input is empty", "see why the stage before this one stopped"};
     if (!reader_.saw_marks()) {
@@ -83,6 +82,10 @@ class Undo {
     if (open_run_ && *open_run_ != mark.run) {
       throw Error{"a new stream begins, but the one before it was cut short",
                   "read the whole range again"};
+    }
+    if (mark.stopped) {
+      throw Error{"the source was stopped by a signal, so the stream may lack a part of its range",
+                  "read the whole range again, and let --until end it"};
     }
     open_run_ = mark.end ? std::nullopt : std::optional{mark.run};
   }

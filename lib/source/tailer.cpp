@@ -91,6 +91,7 @@ void Tailer::run(const std::function<void()>& drive) {
     out_.flush();
     throw;
   }
+  mark_.stopped = stop_requested();
   mark(true);
 }
 

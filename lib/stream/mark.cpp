@@ -35,6 +35,7 @@ Mark Mark::of(const Record& record) {
     if (entry.value.is_string()) value = entry.value.text();
   }
   mark.end = record["end"].is_true();
+  mark.stopped = record["stopped"].is_true();
   mark.file_created = record["file_created"].integer<uint32_t>().value_or(0);
   return mark;
 }
@@ -52,6 +53,7 @@ void Mark::append_to(Buffer& out) const {
     }
     entries.close();
   }
+  if (stopped) line.boolean("stopped", true);
   if (end) line.boolean("end", true);
   line.close_line();
 }

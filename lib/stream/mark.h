@@ -24,6 +24,7 @@ struct Mark {
   bool end = false;
   // When the position's file was begun, in seconds; 0 if unknown. It tells logs that were reset.
   uint32_t file_created = 0;
+  bool stopped = false;  // With `end`: a signal ended the run, perhaps short of its range.
 
   // Throws Error on a mark that is malformed or of a later format.
   static Mark of(const Record& record);

@@ -61,6 +61,18 @@ apply() { binlog-sink-sql --to "$BINLOG_SOURCE" "$@" >/dev/null; }
   whole snapshot 1 rex >in && refuses "a table's copy"
 }
 
+@test "nothing is written if a signal ended the source short of its range" {
+  use_flavour mariadb
+  in_d 'CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)'
+  spawn binlog-tail --from "$START" --until '2037-01-05 10:00' >in
+  wait_until grep -q '"op":"insert"' in
+  kill "$SPAWNED"
+  wait "$SPAWNED"
+  assert_equal "$(tail -1 in | jq -c '[.end, .stopped]')" '[true,true]'
+  refuses "stopped by a signal" --until
+  assert_equal "$(tail_since "$START" | binlog-undo | ids)" 1
+}
+
 @test "DDL stops it, unless that changed no row and no column" {
   for kind in alter rename truncate drop drop_database; do
     whole ddl $kind >in && refuses "DDL on shop.pets" "cannot be reversed"
