@@ -45,6 +45,26 @@ tables_come_and_go() {
 
 @test "a created table needs no copy, and one that is renamed into view does" { on_each_server tables_come_and_go; }
 
+@test "a created table is copied if the log may lack rows of it" {
+  use_flavour mariadb
+  in_d 'CREATE TABLE p (id INT PRIMARY KEY) PARTITION BY RANGE (id)
+    (PARTITION p0 VALUES LESS THAN (5), PARTITION p1 VALUES LESS THAN (9)); INSERT INTO p VALUES (1), (6)'
+  follow_once -t 'd.*'
+  in_d 'ALTER TABLE p CONVERT PARTITION p0 TO TABLE old'
+  assert_contains "$(follow_once -t 'd.*')" 'begin:old 1 end:old=1'
+  in_d "EXECUTE IMMEDIATE '/* init() */ CREATE TABLE IF NOT EXISTS a (id INT)';
+    EXECUTE IMMEDIATE '/* none exists */ CREATE TABLE b (id INT)'"
+  assert_equal "$(follow_once -t 'd.*')" 'create:a create:b begin:a end:a=0'
+}
+
+@test "a keyless table that is renamed into view has each row once" {
+  use_flavour mariadb
+  in_d 'CREATE TABLE ghost (id INT); INSERT INTO ghost VALUES (1)'
+  follow_once -t 'd.?'
+  in_d 'RENAME TABLE ghost TO j; RENAME TABLE j TO k; INSERT INTO k VALUES (2)'
+  assert_equal "$(follow_once -t 'd.?')" 'rename:ghost rename:j begin:k 1 2 end:k=2'
+}
+
 @test "a table that --config admits while it runs is copied" {
   use_flavour mariadb
   numbered_table a 1
@@ -115,6 +135,23 @@ purged() {
   assert_lacks "$(<out)" retl
   assert_contains "$(<err)" "'x' is no value" 'no such table' 'no followed table' 'TYPE is not'
   assert_equal "$(follow_once -t 'd.*' --resend-table retl.retl_buffer)" ''
+}
+
+@test "a row that is sent again ahead of its table's copy does not outlive its delete" {
+  use_flavour mariadb
+  numbered_table a 100
+  numbered_table t 1
+  in_d 'CREATE TABLE asks (FULL_NAME TEXT, TYPE CHAR(1), PK_DATA TEXT)'
+  start_following -t 'd.?' --resend-table d.asks --rate 1
+  wait_until has_line '"after":{"id":1,'
+  in_d "INSERT INTO asks VALUES ('d.t', 'U', 1)"
+  # The round that writes the next row of a reads the row of t, and holds it for a second.
+  wait_until has_line '"after":{"id":2,'
+  in_d 'DELETE FROM t'
+  wait_until has_line '"snapshot_end","db":"d","table":"t"'
+  wait_until has_line '"delete","db":"d","table":"t"'
+  stop_following
+  assert_equal "$(jq -r 'select(.table == "t" and (.before or .after or .op == "delete")).op' out | tail -1)" delete
 }
 
 @test "state entries of version 1 are read, and others refused" {

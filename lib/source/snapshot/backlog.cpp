@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "schema/parsed_statement.h"
 #include "source/live_definitions.h"
 
 namespace binlog {
@@ -17,8 +18,9 @@ constexpr size_t kMostKeysToResend = 200'000;
 
 // MySQL logs CREATE TABLE IF NOT EXISTS even where the table does.
 bool may_have_existed(const Statement& create) {
-  const std::string sql = to_upper(create.sql);
-  return sql.find("EXISTS") < sql.find('(');
+  return std::ranges::any_of(parse_statement(create).steps, [](const CatalogStep& step) {
+    return step.conditional || step.action == CatalogStep::Action::kLose;
+  });
 }
 
 JsonValue column_named(const Fields& row, std::string_view name) {
@@ -140,7 +142,7 @@ bool Backlog::admit_rows(const TableName& logged_name, size_t columns, std::stri
   // With no key to tell, a row that came now would be there twice after the first copy.
   const bool is_new =
       ledger.find(name) != nullptr ? ledger.is_at(name, Stage::kNew) : needs_listing_;
-  if (is_new && !is_request) return parse_first().key.exists();
+  if (is_new && !is_request && !parse_first().key.exists()) return false;
 
   if (!is_request && !ledger.is_at(name, Stage::kCopying) && !resends.has_keys_of(name))
     return true;
@@ -180,7 +182,7 @@ void Backlog::see_request(const Record& change) {
 
 void Backlog::resend(const TableName& name, std::string_view key, bool deletes) {
   if (resends.key_count() < kMostKeysToResend) return resends.add(name, std::string{key}, deletes);
-  if (ledger.is_at(name, Stage::kWaiting)) return;
+  if (ledger.is_at(name, Stage::kWaiting) || ledger.is_at(name, Stage::kNew)) return;
   log_warning(fmt::format("{} rows wait to be sent again, so all of {} is copied for any more",
                           kMostKeysToResend, name.text()));
   close(name);
@@ -197,13 +199,19 @@ bool Backlog::admit_ddl(const Statement& statement, const DdlEffect& effect) {
     forget(name);
   } else if (effect.kind == DdlKind::kRename) {
     const TableName to = catalog_name(effect.to, dialect_);
-    const bool is_whole = ledger.is_at(name, Stage::kDone) && !resends.has_keys_of(name);
+    Stage stage = Stage::kWaiting;
+    if (ledger.find(name) == nullptr || ledger.is_at(name, Stage::kNew)) stage = Stage::kNew;
+    if (ledger.is_at(name, Stage::kDone) && !resends.has_keys_of(name)) stage = Stage::kDone;
     forget(name);
     forget(to);
-    if (is_followed(to)) ledger.set(to, is_whole ? Stage::kDone : Stage::kWaiting);
+    if (is_followed(to)) ledger.set(to, stage);
   } else if (effect.kind == DdlKind::kCreate && !name.table.empty() && is_followed(name)) {
     restart(name);
-    if (!may_have_existed(statement)) ledger.set(name, Stage::kDone);
+    if (effect.unlogged_rows) {
+      forget(name);
+    } else if (!may_have_existed(statement)) {
+      ledger.set(name, Stage::kDone);
+    }
     if (ledger.find(name) == nullptr) ledger.set(name, Stage::kNew);
   } else {
     restart(name);
