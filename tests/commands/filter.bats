@@ -12,6 +12,23 @@ teardown() { stop_spawned; }
 
 @test "the config file, and --explain" { check_transcript "$BATS_TEST_DIRNAME/filter/config.txt"; }
 
+# truncates RULE TABLE...: what becomes of a TRUNCATE of each table. The database "all" is left out.
+truncates() {
+  echo "rules: [$1]" >"$BATS_TEST_TMPDIR/rules.yml"
+  printf '%s\n' "${@:2}" | jq -Rc 'split(".") | {op: "ddl", db: .[0], table: .[1], kind: "truncate"}' |
+    binlog-filter --config "$BATS_TEST_TMPDIR/rules.yml" --exclude-table 'all.*' 2>/dev/null |
+    jq -r .kind | paste -sd' '
+}
+
+@test "a table that keeps its name is merged with those that are given it" {
+  assert_equal "$(truncates '{table: s.old, into: s.u}' s.old s.u s.v)" 'other other truncate'
+  assert_equal "$(truncates '{table: "s.u_*", into: s.u}' s.u_1 s.u s.v)" 'other other truncate'
+  assert_equal "$(truncates '{table: "o.u*", into: "s.{table}"}' o.u s.u s.v)" 'other other truncate'
+  assert_equal "$(truncates '{table: s.u, into: all.u}' s.u)" truncate
+  assert_equal "$(truncates '{table: s.a, into: s.b}, {table: s.b, into: s.a}' s.a s.b)" \
+    'truncate truncate'
+}
+
 # start_live CONFIG: a filter that reads descriptor 7, and writes the files out and log.
 start_live() {
   cd "$BATS_TEST_TMPDIR" || return
@@ -60,6 +77,8 @@ written() { jq -c '.after // (.columns // empty | map(.name))' out | paste -sd '
   wait_until grep -q 'rules.yml:.*the old rules stay' log
   echo 'rename: {a: b}' >rules.yml
   wait_until grep -q "both be named 'b'; the old rules stay" log
+  echo 'where: c = 1' >rules.yml
+  wait_until grep -q "'c', which d.t lacks; the old rules stay" log
   send_row t 1
   send_mark
   assert_equal "$(written)" '["A","B"] {"A":1,"B":0}'

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "transform/filter/column_plan.h"
 #include "transform/live_table_list.h"
 #include "transform/yaml.h"
 
@@ -61,14 +62,12 @@ std::vector<FilterSetting> settings_in(const Yaml& map) {
 
 // A value that is masked in one column must not show in another.
 void refuse_unmasked_copies(const FilterSettings& settings) {
-  const auto is_masked = [&](const std::string& column) {
-    return std::ranges::any_of(settings.mask,
-                               [&](const auto& mask) { return names_column(mask.first, column); });
-  };
   for (const FilterSettings::Added& added : settings.set) {
-    if (!added.text || is_masked(added.name)) continue;
+    if (!added.text || ColumnPlan::of_added(added.name, settings).mask) continue;
     for (const auto& [kind, column] : added.text->parts()) {
-      if (kind < Template::Kind::kColumn || !is_masked(column)) continue;
+      if (kind < Template::Kind::kColumn ||
+          !ColumnPlan::of_source(column, nullptr, false, settings).mask)
+        continue;
       throw UsageError{fmt::format("'{}' would show the masked column '{}'", added.name, column),
                        fmt::format("mask '{}' too", added.name)};
     }
@@ -79,6 +78,28 @@ std::string filled_name(const Template& pattern, const TableName& name) {
   Buffer text;
   pattern.render(text, Record{.db = name.db, .table = name.table});
   return text.str();
+}
+
+// Adds the names from which `parts` make `text`, and that agree with `known`. A half that
+// nothing tells stays empty.
+void find_sources(std::span<const Template::Part> parts, std::string_view text,
+                  const TableName& known, std::vector<TableName>& found) {
+  if (parts.empty()) {
+    if (text.empty()) found.push_back(known);
+    return;
+  }
+  const Template::Kind kind = parts[0].kind;
+  const auto half = kind == Template::Kind::kDb ? &TableName::db : &TableName::table;
+  const std::string& fixed = kind == Template::Kind::kText ? parts[0].text : known.*half;
+  if (kind == Template::Kind::kText || !fixed.empty()) {
+    if (!text.starts_with(fixed)) return;
+    return find_sources(parts.subspan(1), text.substr(fixed.size()), known, found);
+  }
+  TableName guess = known;
+  for (size_t size = 1; size <= text.size(); ++size) {
+    guess.*half = text.substr(0, size);
+    find_sources(parts.subspan(1), text.substr(size), guess, found);
+  }
 }
 
 // Why `tables` does or does not admit a table; empty if it has no patterns.
@@ -202,9 +223,38 @@ bool FilterConfig::singles_out(const TableName& name) const {
   return is_fixed(rule, &TableName::db) && is_fixed(rule, &TableName::table);
 }
 
+// Whether `rule` may give the name `target` to another table that passes.
+bool FilterConfig::may_rename_to(const Rule* rule, const TableName& target) const {
+  const std::optional<FilterSettings::Into> into = compile(rule).into;
+  if (!into) return false;
+  const TableFilter& common = flag_tables_.included().empty() ? file_tables_ : flag_tables_;
+  std::vector<TablePattern> patterns = (rule != nullptr ? rule->tables : common).included();
+  if (patterns.empty()) patterns.emplace_back("*.*");
+  return std::ranges::any_of(patterns, [&](const TablePattern& pattern) {
+    std::vector<TableName> halves;
+    std::vector<TableName> sources;
+    find_sources(into->db.parts(), target.db, pattern.literal_parts(), halves);
+    for (const TableName& half : halves)
+      find_sources(into->table.parts(), target.table, half, sources);
+    return std::ranges::any_of(sources, [&](const TableName& source) {
+      if (source.db.empty()) return true;
+      if (source.table.empty()) return pattern.may_match_database(source.db);
+      return source != target && admits(source) && rule_for(source) == rule;
+    });
+  });
+}
+
 bool FilterConfig::may_merge(const TableName& name) const {
   const Rule* rule = rule_for(name);
   const FilterSettings own = compile(rule);
+  // A table that passes under its own name shares it with any that are given that name.
+  const TableName target = new_name(name);
+  if (!name.table.empty() && admits(target) && new_name(target) == target) {
+    const auto feeds = [&](const Rule& other) { return may_rename_to(&other, target); };
+    if (target != name || may_rename_to(nullptr, target) || std::ranges::any_of(rules_, feeds)) {
+      return true;
+    }
+  }
   if (!own.into) return false;
   const auto keeps = [&](Template::Kind kind, std::string TableName::*half) {
     return own.into->db.has(kind) || own.into->table.has(kind) || is_fixed(rule, half);
@@ -243,7 +293,7 @@ std::string FilterConfig::explain(const TableName& name) const {
   for (const auto& [option, value, place] : settings) {
     say(place.empty() ? "flag" : place, trim(fmt::format("{} {}", option->key, value)));
   }
-  if (compile(chosen).into) {
+  if (compile(chosen).into || may_merge(name)) {
     text += fmt::format("It {} {}.\n", may_merge(name) ? "is merged into" : "is renamed to",
                         new_name(name).text());
   }

@@ -57,6 +57,7 @@ class FilterConfig {
   const Rule* rule_for(const TableName& name) const;
   std::vector<FilterSetting> all_settings(const Rule* rule) const;
   FilterSettings compile(const Rule* rule) const;
+  bool may_rename_to(const Rule* rule, const TableName& target) const;
   bool is_fixed(const Rule* rule, std::string TableName::*half) const;
 
   std::string path_;

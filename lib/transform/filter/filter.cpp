@@ -26,6 +26,35 @@ std::vector<std::string> columns_named_by(const FilterSettings& settings) {
   return names;
 }
 
+// --drop goes by the source's names, since a dropped name may be given to another column.
+void warn_of_renamed_drops(const FilterSettings& settings, const TableSchema& schema) {
+  for (const std::string& pattern : settings.drop) {
+    std::string kept;
+    bool drops = false;
+    for (const TableSchema::Entry& column : schema.columns) {
+      const ColumnPlan plan = ColumnPlan::of_source(column.name, &column, false, settings);
+      if (!names_column(pattern, plan.name) && !names_column(pattern, plan.new_name)) continue;
+      drops = drops || !plan.is_kept;
+      if (plan.is_kept) kept = plan.name;
+    }
+    if (drops || kept.empty()) continue;
+    log_warning_once(fmt::format("--drop '{}' does not drop the renamed column '{}' of {}", pattern,
+                                 kept, schema.name.text()),
+                     fmt::format("drop '{}'", kept));
+  }
+}
+
+void require_columns_of(const std::string& condition, const TableSchema& schema) {
+  if (condition.empty()) return;
+  Predicate predicate{condition};
+  predicate.bind(schema);
+  if (const std::string* column = predicate.absent_column()) {
+    throw Error{
+        fmt::format("'where' reads the column '{}', which {} lacks", *column, schema.name.text()),
+        "check the name, or put the condition in a rule for the tables that have it"};
+  }
+}
+
 }  // namespace
 
 Filter::Filter(FilterFlags flags) : flags_{std::move(flags)} {
@@ -122,6 +151,7 @@ void Filter::apply_to_other(Table& table, const Record& record, Buffer& out) {
 }
 
 void Filter::check_names(const Table& table, const TableSchema& schema) {
+  warn_of_renamed_drops(table.plan->settings(), schema);
   const bool is_singled_out = latest_->singles_out(table.name);
   for (const std::string& name : columns_named_by(table.plan->settings())) {
     const bool is_met = std::ranges::any_of(schema.columns, [&](const TableSchema::Entry& column) {
@@ -171,7 +201,11 @@ void Filter::reload() {
       if (table.schema_line.empty() || !config->admits(name)) continue;
       const Record& line = parser.parse(table.schema_line);
       Buffer described;
-      FilterPlan{config, name, TableSchema::of(line)}.append_schema(described, line);
+      const TableSchema schema = TableSchema::of(line);
+      const FilterPlan planned{config, name, schema};
+      planned.append_schema(described, line);
+      const std::string& where = planned.settings().where;
+      if (!table.plan || table.plan->settings().where != where) require_columns_of(where, schema);
     }
     latest_ = config;
     ++latest_version_;

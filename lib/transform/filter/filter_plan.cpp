@@ -16,6 +16,13 @@ void append_line(Buffer& out, std::string_view line) {
   out.append('\n');
 }
 
+// To the line that `out` ends with.
+void append_last_member(Buffer& out, std::string_view member) {
+  out.truncate(out.size() - std::string_view{"}\n"}.size());
+  out.append(member);
+  out.append("}\n");
+}
+
 std::string shown_name(const TableName& name) { return name.table.empty() ? name.db : name.text(); }
 
 }  // namespace
@@ -54,8 +61,7 @@ void FilterPlan::append_row(Buffer& out, const Record& row, bool is_strict) {
   converted.clear();
   choice == kAsInsert ? append_as_insert(converted, row) : append_as_delete(converted, row);
   // Said in the line, since undoing such an insert would delete a row that was there before.
-  converted.truncate(converted.size() - std::string_view{"}\n"}.size());
-  converted.append(",\"was\":\"update\"}\n");
+  append_last_member(converted, R"(,"was":"update")");
   append_chosen(out, parser.parse(trim(converted.view())));
 }
 
@@ -68,7 +74,11 @@ void FilterPlan::append_chosen(Buffer& out, const Record& row) {
   line.db = new_name_.db;
   line.table = new_name_.table;
   line.withholds_sql = withholds_sql;
-  if (!reshaper_ || reshaper_->reshape(row, line)) line.append_to(out, row);
+  if (reshaper_ && !reshaper_->reshape(row, line)) return;
+  line.append_to(out, row);
+  if (reshaper_ && reshaper_->has_trimmed() && !row["trimmed"].exists()) {
+    append_last_member(out, R"(,"trimmed":true)");
+  }
 }
 
 void FilterPlan::append_ddl(Buffer& out, const Record& ddl) const {

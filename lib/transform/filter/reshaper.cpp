@@ -37,6 +37,7 @@ Reshaper::Reshaper(const TableName& name, const std::optional<TableSchema>& sche
 }
 
 bool Reshaper::reshape(const Record& row, RowLine& line) {
+  has_trimmed_ = false;
   line.key = reshaped_key(key_, row, row.key);
   line.old_key = reshaped_key(old_key_, row, row.old_key);
   // A delete must keep something that names its row.
@@ -165,7 +166,10 @@ bool Reshaper::keep_changes(RowLine& line) {
     has_change = has_change || differs;
     const bool is_added =
         i >= first_added && std::ranges::count(shape_.added(), column, &ColumnPlan::new_name) != 0;
-    if (!differs && !is_added && !line.key[column].exists()) continue;
+    if (!differs && !is_added && !line.key[column].exists()) {
+      has_trimmed_ = true;
+      continue;
+    }
     text_.append(',');
     text_.append(fields_[i].raw());
   }

@@ -20,6 +20,8 @@ class Reshaper {
   // Replaces the images and keys of `line`, which was made of `row`, by views that last until the
   // next call. False if nothing is left to say. Throws Error.
   bool reshape(const Record& row, RowLine& line);
+  // Whether --changed-only took a column out of the last row.
+  bool has_trimmed() const { return has_trimmed_; }
 
  private:
   JsonValue reshaped_key(Buffer& out, const Record& row, JsonValue key);
@@ -37,6 +39,7 @@ class Reshaper {
   TableShape shape_;
   bool shows_key_ = false;  // In a column that is added and not masked.
   bool has_warned_ = false;
+  bool has_trimmed_ = false;
   std::vector<std::string> key_columns_;
   Fields fields_;
   Fields other_fields_;

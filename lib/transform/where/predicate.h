@@ -30,6 +30,13 @@ class Predicate {
 
   // Tells it the columns' types. Without them, it goes by how a value looks.
   void bind(const TableSchema& schema);
+  // After bind(): a column that it reads and the table lacks, or null.
+  const std::string* absent_column() const {
+    for (const BoundColumn& column : columns_) {
+      if (column.type == Type::kAbsent) return &column.name;
+    }
+    return nullptr;
+  }
 
   Verdict test(const Record& row, RowState state);
   // After kLacksColumn.
