@@ -56,6 +56,43 @@ items() { redis LRANGE "${1:-list}" 0 -1 | paste -sd' '; }
   assert_equal "$(items)" "a a a a a"
 }
 
+@test "a position of rules with other keys stops the sink; other edits keep it" {
+  { mark 0 && schema && AT=100 insert 1 a && last_mark 1; } >in
+  sink in
+  assert_equal "$(redis HGET binlog-sink:position:default 'targets:["shop","pets"]')" '1: list "list"'
+  redis_rules 'redis_structure: list, redis_key_value: list, redis_ttl: 1h'
+  sink in
+  redis_rules 'redis_structure: list, redis_key_value: second, value_formatter: "{{.name}}"'
+  assert_fails 1 'other keys' 'give --name' -- sink --dead-letter dead in
+  sink --name second in
+  { mark 1 && schema && AT=1100 insert 2 b && last_mark 2; } >later
+  sink later && sink later
+  assert_equal "$(items), $(items second)" "a, a b"
+}
+
+@test "new columns in a member, and an excluded column that is not there, are warned of" {
+  { { schema && insert 1 a; } | jq -c 'del(.columns[2]?, .after.score)' && schema && delete 1 a; } >in
+  redis_rules 'redis_structure: set, redis_key_value: set'
+  assert_fails 0 'columns of shop.pets changed' 'resync and --sweep' -- sink in
+  redis_rules 'redis_structure: set, redis_key_value: set, exclude_columns: score'
+  run sink in
+  assert_contains "$output" "exclude_columns names the column 'score', which shop.pets lacks"
+  assert_lacks "$output" changed
+}
+
+@test "a whole update takes a dropped column out of a row hash" {
+  redis_rules 'redis_structure: rowhash, redis_key_prefix: "row:"'
+  { schema && insert 1 a && schema | jq -c 'del(.columns[2])' &&
+    update 1 a 1 b | jq -c 'del(.before.score, .after.score)'; } | sink
+  assert_equal "$(redis HGETALL row:1 | paste -sd' ')" "id 1 name b"
+}
+
+@test "a trimmed update is not stored as a whole row" {
+  { insert 1 a && update 1 a 1 b; } | binlog-filter --changed-only >in
+  assert_fails 1 in:2 --changed-only -- binlog-sink-redis in
+  assert_equal "$(redis GET shop:pets:1)" "$(pet 1 a)"
+}
+
 @test "a stored position of version 1 is heeded, by GTID and to the row; a later one is refused" {
   uuid=3e11fa47-71ca-11e1-9e33-c80aa9429562
   store() { redis HSET binlog-sink:position:default '["shop","pets"]' "$1"; }

@@ -48,6 +48,10 @@ inline constexpr Verb kZrem{"ZREM", kRemoves, "zset"};
 inline constexpr Verb kXadd{"XADD", kAppends, "stream"};
 inline constexpr Verb kPublish{"PUBLISH", kTells};
 inline constexpr Verb kPexpire{"PEXPIRE", kPuts};
+// In one step, so that no reader finds the row missing.
+inline constexpr Verb kReplaceRow{"EVAL", kReplaces, "hash",
+                                  "redis.call('DEL', KEYS[1]) "
+                                  "return redis.call('HSET', KEYS[1], unpack(ARGV))"};
 // Part of a row must not stand for a row that has expired or was never copied.
 inline constexpr Verb kMergeRow{"EVAL", kPuts, "hash",
                                 "return redis.call('EXISTS', KEYS[1]) == 1 and "

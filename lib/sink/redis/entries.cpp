@@ -32,6 +32,7 @@ constexpr EntryKind kEntryKinds[] = {
 constexpr Verb kLrange{"LRANGE"};
 
 const EntryKind* kind_written_by(const Verb* verb) {
+  if (verb == &verb::kReplaceRow) verb = &verb::kHsetRow;
   const auto* kind = std::ranges::find(kEntryKinds, verb, [](auto& one) { return &one.put; });
   return kind == std::end(kEntryKinds) ? nullptr : kind;
 }

@@ -31,6 +31,8 @@ class RedisLayout {
 
   // Whether add() may give commands that a replay must not repeat.
   virtual bool may_append() const { return false; }
+  // The structures and keys that a table's rows go to. It is stored with the table's position.
+  virtual std::string targets_of(const TableName& /*name*/) const { return {}; }
   // Takes each line that is not a row.
   virtual void learn(const Record& /*record*/) {}
   // The commands for a row. Throws Error, perhaps after adding some.

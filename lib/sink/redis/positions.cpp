@@ -12,6 +12,7 @@ constexpr Verb kHget{"HGET"};
 constexpr Verb kType{"TYPE"};
 constexpr Verb kWatch{"WATCH"};
 constexpr std::string_view kTouchedField = "touched";
+constexpr std::string_view kTargetsPrefix = "targets:";
 
 std::string field_of(const TableName& name) {
   return fmt::format("[{},{}]", json_string(name.db), json_string(name.table));
@@ -36,9 +37,18 @@ void RedisPositions::load() {
     try {
       if (fields.is_error()) throw Error{std::string{fields.text()}, "remove that key"};
       for (size_t i = 0; i < fields.size(); i += 2) {
-        if (fields[i].text() == kTouchedField) continue;
-        const std::string text{fields[i + 1].text()};
-        stored_[slot][table_of_field(fields[i].text())] = {text, Progress::parse(text)};
+        const std::string_view field = fields[i].text();
+        if (field == kTouchedField) continue;
+        const bool is_targets = field.starts_with(kTargetsPrefix);
+        const TableName table =
+            table_of_field(field.substr(is_targets ? kTargetsPrefix.size() : 0));
+        Stored& stored = stored_[slot][table];
+        if (is_targets) {
+          stored.is_of_other_rules = fields[i + 1].text() != layout_.targets_of(table);
+        } else {
+          stored.text = fields[i + 1].text();
+          stored.as_loaded = Progress::parse(stored.text);
+        }
       }
     } catch (const Error& error) {
       throw SetupError{error.at(key(slot)).what(), error.hint()};
@@ -61,7 +71,15 @@ bool RedisPositions::covers(Slot slot, const Change& change) const {
   const auto tables = stored_.find(slot);
   if (tables == stored_.end()) return false;
   const auto stored = tables->second.find(change.table.name);
-  return stored != tables->second.end() && stored->second.as_loaded.covers(change.progress);
+  if (stored == tables->second.end() || !stored->second.as_loaded.covers(change.progress)) {
+    return false;
+  }
+  if (!stored->second.is_of_other_rules) return true;
+  throw SetupError{
+      fmt::format("{} says that this change of {} was delivered, but by rules with other keys",
+                  key(slot), change.table.name.text()),
+      "give --name if this is a second pipeline; if you edited the rules, see Replay in "
+      "binlog-sink-redis(1)"};
 }
 
 void RedisPositions::track(const SinkTable& table, const RedisCommands& batch, size_t first) {
@@ -94,7 +112,9 @@ std::set<Slot> RedisPositions::seal(RedisCommands& batch, const Progress* progre
     Stored& stored = stored_[slot][table];
     if (stored.as_loaded.is_ahead_of(*progress)) continue;
     stored.text = text;
-    batch.add(verb::kHset, key(slot), {field_of(table), text});
+    const std::string field = field_of(table);
+    batch.add(verb::kHset, key(slot),
+              {field, text, std::string{kTargetsPrefix} + field, layout_.targets_of(table)});
   }
   return slots;
 }

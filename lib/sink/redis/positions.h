@@ -6,6 +6,7 @@
 
 #include "sink/destination.h"
 #include "sink/redis/client.h"
+#include "sink/redis/layout.h"
 
 namespace binlog {
 
@@ -14,15 +15,16 @@ namespace binlog {
 // There is a position for each table, so that sinks of different tables need no --name.
 class RedisPositions {
  public:
-  RedisPositions(RedisClient& client, const std::string& sink_name)
-      : client_{client}, key_name_{"position:" + sink_name} {}
+  RedisPositions(RedisClient& client, const RedisLayout& layout, const std::string& sink_name)
+      : client_{client}, layout_{layout}, key_name_{"position:" + sink_name} {}
 
   // With no batch under way.
   void load();
   void erase();
 
   bool is_empty() const { return stored_.empty(); }
-  // Whether the slot already has what this line does to it.
+  // Whether the slot already has what this line does to it. Throws SetupError if the position
+  // that says so was reached by rules with other targets.
   bool covers(Slot slot, const Change& change) const;
 
   // Takes note of a row's commands, which are those from `first` on.
@@ -35,6 +37,7 @@ class RedisPositions {
   struct Stored {
     std::string text;
     Progress as_loaded;
+    bool is_of_other_rules = false;
   };
   using Place = std::pair<Slot, TableName>;
 
@@ -43,6 +46,7 @@ class RedisPositions {
              const std::set<Place>& places);
 
   RedisClient& client_;
+  const RedisLayout& layout_;
   std::string key_name_;
   std::map<Slot, std::map<TableName, Stored>> stored_;
   // Of the open batch.

@@ -212,7 +212,7 @@ class RedisSink : public KeyedDestination {
   RedisClient client_;
   const bool guards_appends_ = layout_.may_append() && !options_.is_rehearsal();
   bool must_erase_positions_ = options_.reapply;
-  RedisPositions positions_{client_, options_.name};
+  RedisPositions positions_{client_, layout_, options_.name};
   ListCopyGuard list_guard_{client_, options_.name};
   RedisCommands open_{client_.slots()};
   RedisCommands sent_{client_.slots()};

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <set>
 
 #include "base/log.h"
 #include "sink/redis/layout.h"
 #include "sink/redis/script_module.h"
+#include "stream/json_text.h"
 
 namespace binlog {
 namespace {
@@ -43,6 +47,40 @@ bool may_share_keys(const Rule& one, const Rule& other) {
          (reaches(one.redis, other.redis) || reaches(other.redis, one.redis));
 }
 
+// Where a rule writes, without what merely shapes the values.
+std::string target_of(const Rule& rule) {
+  if (rule.script) {
+    // Its file, so that it may be mended. One inside the rule file has a line number too.
+    const std::string& name = rule.script->name;
+    return "script " + json_string(name.substr(0, name.rfind(':')));
+  }
+  constexpr std::array kNames{"string",    "hash",    "list",   "set",
+                              "sortedset", "rowhash", "stream", "pubsub"};
+  const Rule::Redis& redis = rule.redis;
+  std::string key = key_start(redis);
+  if (redis.key_value.empty()) {
+    const bool is_formatted = redis.key_column.empty() && !redis.key_formatter.empty();
+    key = is_formatted ? redis.key_formatter : key + "{" + to_lower(redis.key_column) + "}";
+  }
+  return fmt::format("{} {}", kNames.at(static_cast<size_t>(redis.structure)), json_string(key));
+}
+
+// The columns that make up a member of a list or a set; none for other rules.
+std::vector<std::string> member_columns(const RulePlan& plan) {
+  const Rule& rule = plan.rule();
+  const Structure structure = rule.redis.structure;
+  std::vector<std::string> names;
+  if (rule.script || structure < Structure::kList || structure > Structure::kSortedSet)
+    return names;
+  const std::string& format = rule.value_formatter;
+  for (const RulePlan::Output& output : plan.outputs()) {
+    if (format.empty() || format.find(output.name) != std::string::npos)
+      names.push_back(output.name);
+  }
+  if (!format.empty() || rule.encoder == Rule::Encoder::kJson) std::ranges::sort(names);
+  return names;
+}
+
 class RuleLayout : public RedisLayout {
  public:
   RuleLayout(std::vector<Rule> rules, bool is_exclusive, const ScriptLimits& limits)
@@ -57,12 +95,23 @@ class RuleLayout : public RedisLayout {
     });
   }
 
+  std::string targets_of(const TableName& name) const override {
+    std::vector<std::string> targets;
+    for (const Rule* rule : rules_.rules_for(name.db, name.table))
+      targets.push_back(target_of(*rule));
+    std::ranges::sort(targets);
+    return "1: " + join(targets, ", ");
+  }
+
   void learn(const Record& record) override {
-    if (record.op == Op::kSchema) rules_.learn(record);
+    if (record.op != Op::kSchema) return;
+    rules_.learn(record);
+    redefined_.insert(record.table_name());
   }
 
   void add(const Change& change, RedisCommands& out) override {
     const RuledChange& ruled = match(change.record);
+    if (redefined_.erase(change.table.name) > 0) warn_of_new_members(ruled);
     for (const RulePlan& plan : ruled.plans()) {
       if (plan.rule().script) {
         for (const ScriptCall& call : scripts_.run(plan, ruled)) add_script_call(call, out);
@@ -130,6 +179,20 @@ class RuleLayout : public RedisLayout {
     } catch (const Error& error) {
       // The rule does not fit the table: every row would be refused.
       throw SetupError{error.what(), error.hint()};
+    }
+  }
+
+  // A member is found by its value, which cannot be made again once the columns differ.
+  void warn_of_new_members(const RuledChange& change) {
+    for (const RulePlan& plan : change.plans()) {
+      const TableName& table = plan.schema().name;
+      const std::vector<std::string> columns = member_columns(plan);
+      auto& known = members_.try_emplace({table, &plan.rule()}, columns).first->second;
+      if (std::exchange(known, columns) == columns) continue;
+      log_warning(fmt::format("{}: the columns of {} changed, so updates and deletes no longer "
+                              "remove the members that were stored before",
+                              plan.rule().place, table.text()),
+                  "copy the table again, with binlog-ckpt resync and --sweep");
     }
   }
 
@@ -210,10 +273,10 @@ class RuleLayout : public RedisLayout {
     for (size_t i = 0, start = 0; i < ends.size(); start = ends[i++]) {
       words_[2 * i + 1] = value_.view().substr(start, ends[i] - start);
     }
-    if (!stays) out.add(verb::kDel, new_.key.view());
-    if (!words_.empty())
-      out.add(is_whole ? verb::kHsetRow : verb::kMergeRow, new_.key.view(), words_);
-    if (stays && !nulls.empty()) out.add(verb::kHdel, new_.key.view(), nulls);
+    if (!stays || (is_whole && words_.empty())) out.add(verb::kDel, new_.key.view());
+    const Verb& update = is_whole ? verb::kReplaceRow : verb::kMergeRow;
+    if (!words_.empty()) out.add(stays ? update : verb::kHsetRow, new_.key.view(), words_);
+    if (!is_whole && !nulls.empty()) out.add(verb::kHdel, new_.key.view(), nulls);
   }
 
   void add_event(const RulePlan& plan, const RuledChange& change, RedisCommands& out) {
@@ -245,6 +308,8 @@ class RuleLayout : public RedisLayout {
   ScriptHost scripts_;
   bool is_exclusive_;
   std::string unruled_table_;
+  std::set<TableName> redefined_;  // With no row since their schema line.
+  std::map<std::pair<TableName, const Rule*>, std::vector<std::string>> members_;
   Place new_;
   Place old_;
   Buffer value_;

@@ -111,6 +111,12 @@ class TemplateLayout : public RedisLayout {
 
   std::string_view whole_row(const Record& record, const std::optional<TableSchema>& schema) {
     if (!schema) {
+      if (record["trimmed"].is_true()) {
+        throw Error{fmt::format("this {} of {}.{} has only what changed, so the row cannot be "
+                                "stored whole",
+                                op_name(record.op), record.db, record.table),
+                    "leave out binlog-filter --changed-only"};
+      }
       if (record.op == Op::kUpdate) require_columns_of_before(record);
       return record.after.raw();
     }
@@ -127,7 +133,7 @@ class TemplateLayout : public RedisLayout {
     return merged_.view();
   }
 
-  // With no schema line, this is the only sign of a partial image.
+  // With no schema line, this is the only sign that the server logged a partial image.
   void require_columns_of_before(const Record& record) {
     record.read_columns(record.after, fields_);
     for (const Field& field : record.before.fields()) {
