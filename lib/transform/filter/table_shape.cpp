@@ -28,9 +28,9 @@ TableShape::TableShape(TableName name, const std::optional<TableSchema>& schema,
   for (const auto& added : settings.set)
     added_.push_back(ColumnPlan::of_added(added.name, settings));
   if (!schema) return;
-for (const FilterSettings::Added& added : settings.set) {
-if (added.text) require_columns(*added.text, *schema);
-}
+  for (const FilterSettings::Added& added : settings.set) {
+    if (added.text) require_columns(*added.text, *schema);
+  }
   for (const TableSchema::Entry& entry : schema->columns) {
     const bool is_in_key = std::ranges::find(schema->key, entry.name) != schema->key.end();
     usual_.emplace_back(json_string(entry.name), &add(entry.name, &entry, is_in_key));
@@ -114,7 +114,7 @@ TableSchema::Entry TableShape::added_entry(size_t index, const TableSchema& sour
   } else if (!added.text->reads_row()) {
     // Short enough to be in a primary key.
     entry.type = fmt::format("varchar({})", added.text->text().size() + 128);
-entry.nullable = added.text->has(Template::Kind::kMember);
+    entry.nullable = added.text->has(Template::Kind::kMember);
   }
   if (entry.type == "longtext" || entry.base_type() == "varchar") entry.charset = "utf8mb4";
   return added_[index].described(entry, settings_.dates);
