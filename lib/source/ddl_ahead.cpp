@@ -60,12 +60,10 @@ DdlAhead::Fate DdlAhead::fate_of(const TableName& name) const {
     index = std::min(next_step_on(present, index), next_step_on({present.db}, index));
     if (index == steps_.size()) break;
     const Step& step = steps_[index];
-    if (step.action == kCreate || step.action == kCopy || step.action == kDetach ||
-        step.action == kCreateDatabase) {
-      fate.is_yet_to_be_created = !step.may_be_idle;
-    } else if (step.action == kRename && step.name == present) {
+    if (step.action == kRename && step.name == present) {
       fate.present_name = step.other;
-    } else if (step.action == kRename) {
+    } else if (step.action == kCreate || step.action == kCopy || step.action == kDetach ||
+               step.action == kCreateDatabase || step.action == kRename) {
       fate.is_yet_to_be_created = !step.may_be_idle;
     } else if (step.action != kAlterDatabase) {
       const bool drops = step.action == kDrop || step.action == kDropDatabase;

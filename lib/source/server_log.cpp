@@ -20,7 +20,7 @@ uint64_t widen_offset(uint64_t low_bits, uint64_t known) {
 
 }  // namespace
 
-ServerLog::ServerLog(Server& server, DumpRequest request, SocketWait::IdleAction idle)
+ServerLog::ServerLog(Server& server, const DumpRequest& request, SocketWait::IdleAction idle)
     : idle_{[] { return kForever; }},
       dump_{server.connection().options(), within_32_bits(request)} {
   if (dump_.server_identity() != server.identity()) {

@@ -10,7 +10,7 @@ namespace binlog {
 class ServerLog : public EventSource {
  public:
   // Returns once the server has accepted the request. Any offset will do.
-  ServerLog(Server& server, DumpRequest request, SocketWait::IdleAction idle = {});
+  ServerLog(Server& server, const DumpRequest& request, SocketWait::IdleAction idle = {});
 
   const Event* next() override;
 
