@@ -6,7 +6,5 @@ foreach(layer IN LISTS layers)
 endforeach()
 find_package(CLI11 REQUIRED)
 target_link_libraries(binlog_cli PRIVATE CLI11::CLI11)
-# Flags are parsed once; unoptimised, CLI11 compiles in a third of the time.
-set_source_files_properties(parse.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(command.cpp PROPERTIES COMPILE_DEFINITIONS
                             BINLOG_VERSION="${PROJECT_VERSION}")

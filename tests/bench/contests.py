@@ -42,6 +42,15 @@ class Logged:
     def tail(self) -> str:
         return f"binlog-tail --source {self.url} --from {self.start} --until {self.end}"
 
+    def resumed_tail(self) -> str:
+        """As a service resumes: a first start in the past reads the log once more, for DDL."""
+        checkpoint = self.folder / "start.ckpt"
+        if not checkpoint.exists():
+            first_start = self.tail.replace(self.end, self.start)
+            commit = f"{first_start} | binlog-ckpt commit {checkpoint}"
+            subprocess.run(commit, shell=True, check=True)
+        return f"{self.tail} --ckpt {checkpoint}"
+
     @property
     def filter(self) -> str:
         return f"binlog-filter --table {self.workload.db}.{self.workload.table}"
@@ -73,12 +82,8 @@ def from_file(logged: Logged) -> list[Side]:
 def from_server(logged: Logged) -> list[Side]:
     name, offset = logged.start.split(":")
     dump = f"{BIN.parent}/tests/read-dump {logged.url} {name} {offset} {logged.end.split(':')[1]}"
-    checkpoint = logged.folder / "server.ckpt"
-    # As a service resumes: a first start in the past would read the log once more, for DDL.
-    first_start = logged.tail.replace(logged.end, logged.start)
-    subprocess.run(f"{first_start} | binlog-ckpt commit {checkpoint}", shell=True, check=True)
     return [
-        Side("binlog-tail, from a checkpoint", f"{logged.tail} --ckpt {checkpoint}", OUR_IDS),
+        Side("binlog-tail, from a checkpoint", logged.resumed_tail(), OUR_IDS),
         Side("binlog-tail --from", logged.tail, OUR_IDS),
         Side("limit: the dump alone", dump),
         *([logged.debezium] if logged.debezium else []),
@@ -111,7 +116,7 @@ def redis_commands(logged: Logged) -> Path:
 
 def into_redis(logged: Logged) -> list[Side]:
     redis = logged.redis
-    pipeline = f"{logged.tail} | {logged.filter} | {logged.sink}"
+    pipeline = f"{logged.resumed_tail()} | {logged.filter} | {logged.sink}"
     piped = f"{redis.cli} --pipe <{redis_commands(logged)}"
     return [
         Side("tail | filter | sink-redis", pipeline, redis.digest, redis.empty),
