@@ -52,8 +52,9 @@ function(binlog_library)
   # The files of cli stay apart, so that a command links only those that it calls.
   if(BINLOG_UNITY AND NOT layer STREQUAL "cli")
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-    # g++ takes an included source for a header.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    # g++ takes an included source for a header, and in a large unit soon stops inlining.
+    target_compile_options(${target} PRIVATE
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;--param=inline-unit-growth=200>")
   endif()
 endfunction()
 

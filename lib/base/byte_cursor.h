@@ -31,13 +31,13 @@ class ByteCursor {
   std::string_view rest() { return bytes(left()); }
   std::string_view peek_rest() const { return {next_, left()}; }
 
-  // An unsigned integer of `size` bytes, 1 to 8.
-  uint64_t little_endian(size_t size) {
+  // An unsigned integer of `size` bytes, 1 to 8. Inlined, a constant size makes it one load.
+  [[gnu::always_inline]] uint64_t little_endian(size_t size) {
     uint64_t value = 0;
     std::memcpy(&value, bytes(size).data(), size);
     return value;
   }
-  uint64_t big_endian(size_t size) {
+  [[gnu::always_inline]] uint64_t big_endian(size_t size) {
     return __builtin_bswap64(little_endian(size)) >> (64 - 8 * size);
   }
 
