@@ -160,7 +160,9 @@ def scaling(logged: Logged) -> list[Side]:
 
     def side(times: int) -> Side:
         logs = f"{logged.folder}/log " * times
-        stages = f"binlog-tail - --schema {logged.schema} | {logged.filter} | {logged.sink}"
+        # Only inserts: each time round, the log's DROP TABLE would have the sink remove all keys.
+        stages = f"binlog-tail - --schema {logged.schema} | {logged.filter} --op insert"
+        stages += f" | {logged.sink}"
         return Side(f"the log {times} times", f"cat {logs}| {stages}", reset=logged.redis.empty)
 
     return [side(1), side(10)]
