@@ -24,16 +24,16 @@ size_t position_of(const Field& field, const TableSchema& schema, size_t likelie
 
 }  // namespace
 
-void RowImage::read(JsonValue object, const TableSchema& schema) {
+void RowImage::read(const Record& record, JsonValue object, const TableSchema& schema) {
   values_.assign(schema.columns.size(), {});
   missing_ = values_.size();
   is_plain_ = true;
-  fill_from(object, schema);
+  fill_from(record, object, schema);
 }
 
-void RowImage::fill_from(JsonValue object, const TableSchema& schema) {
+void RowImage::fill_from(const Record& record, JsonValue object, const TableSchema& schema) {
   is_plain_ = is_plain_ && has_only_plain_strings(object.raw());
-  object.read_fields(fields_);
+  record.read_columns(object, fields_);
   size_t next = 0;
   for (const Field& field : fields_) {
     const size_t column = position_of(field, schema, next, is_plain_);

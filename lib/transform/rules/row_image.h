@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "stream/json_value.h"
+#include "stream/record.h"
 #include "stream/schema_line.h"
 
 namespace binlog {
@@ -10,10 +10,10 @@ namespace binlog {
 // The values of one image of a row, by the position of their columns in the table's schema.
 class RowImage {
  public:
-  // Throws Error if `object` has a column that `schema` lacks.
-  void read(JsonValue object, const TableSchema& schema);
+  // `object` is of `record`. Throws Error if it has a column that `schema` lacks.
+  void read(const Record& record, JsonValue object, const TableSchema& schema);
   // Takes from `object` the columns that this image lacks.
-  void fill_from(JsonValue object, const TableSchema& schema);
+  void fill_from(const Record& record, JsonValue object, const TableSchema& schema);
 
   // Does not exist() where the image lacks the column.
   JsonValue operator[](size_t column) const { return values_[column]; }

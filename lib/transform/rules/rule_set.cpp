@@ -16,19 +16,20 @@ std::string_view RuledChange::action() const {
 const RowImage& RuledChange::row() const {
   if (std::exchange(has_row_, true)) return row_;
   const TableSchema& schema = plans_[0].schema();
-  row_.read(record_->row(), schema);
-  if (!row_.is_whole()) row_.fill_from(record_->key, schema);
+  row_.read(*record_, record_->row(), schema);
+  if (!row_.is_whole()) row_.fill_from(*record_, record_->key, schema);
   // A column that `after` lacks did not change.
-  if (!row_.is_whole()) row_.fill_from(record_->before, schema);
+  if (!row_.is_whole()) row_.fill_from(*record_, record_->before, schema);
   return row_;
 }
 
 const RowImage& RuledChange::old_row() const {
   if (std::exchange(has_old_row_, true)) return old_row_;
   const TableSchema& schema = plans_[0].schema();
-  old_row_.read(record_->before, schema);
+  old_row_.read(*record_, record_->before, schema);
   if (!old_row_.is_whole()) {
-    old_row_.fill_from(record_->old_key.exists() ? record_->old_key : record_->key, schema);
+    old_row_.fill_from(*record_, record_->old_key.exists() ? record_->old_key : record_->key,
+                       schema);
   }
   return old_row_;
 }
