@@ -115,13 +115,13 @@ bool Tailer::step() {
 
   const Clock::time_point now = Clock::now();
   if (transaction->kind != Transaction::Kind::kHeartbeat) last_move_ = now;
-  const bool is_due = is_fenced && out_.size() != marked_size_;
-  if (is_due || (now - last_mark_ >= kMarkUnderLoad && has_news())) mark();
+  if (is_fenced && out_.size() != marked_size_) mark();
+  mark_if_due(now);
   return true;
 }
 
-void Tailer::mark_if_due() {
-  if (Clock::now() - last_mark_ >= kMarkUnderLoad && has_news()) mark();
+void Tailer::mark_if_due(Clock::time_point now) {
+  if (now - last_mark_ >= kMarkUnderLoad && has_news()) mark();
 }
 
 void Tailer::take(Transaction& transaction) {

@@ -28,7 +28,7 @@ class Tailer {
   const Position& position() const { return feed_->position(); }
   // Writes the table's `schema` line, unless the stream has it already.
   void describe(const Table& table) { changes_.describe(table); }
-  void mark_if_due();
+  void mark_if_due(Clock::time_point now = Clock::now());
 
  private:
   void take(Transaction& transaction);

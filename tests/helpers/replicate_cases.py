@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import base64
 import contextlib
 import ipaddress
@@ -16,12 +15,16 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
-from random_values import random_case
-from run_cases import LIST_DATABASES, applies_to
-from servers import BIN, FLAVOURS, ROOT, Server, running_server
+from run_cases import (
+    LIST_DATABASES,
+    case_parser,
+    check_all,
+    chosen_cases,
+    server_options,
+)
+from servers import BIN, Server, running_server
 from stored_values import SQL_NULL, Column, StoredTable, TableName, quote_name, read_tables
 
 Tables = dict[TableName, StoredTable]
@@ -199,35 +202,20 @@ def case_faults(
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, epilog="Set POSTGRES_URL for more targets."
-    )
-    parser.add_argument("flavour", choices=FLAVOURS)
-    parser.add_argument("cases", nargs="*", type=Path, help="default: all of tests/cases")
+    parser = case_parser(__doc__)
+    parser.epilog = "Set POSTGRES_URL for more targets."
     parser.add_argument("--script", action="store_true", help="run the output of --dry-run")
-    parser.add_argument("--seeds", type=int, default=1, help="how many cases of random values")
     arguments = parser.parse_intermixed_args()
 
-    paths = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
-    scripts = {path.name: path.read_text() for path in paths}
-    cases = {name: text for name, text in scripts.items() if applies_to(text, arguments.flavour)}
-    for seed in range(arguments.seeds):
-        cases[f"random values, seed {seed}"] = random_case(arguments.flavour, seed)
-    options = ["--innodb-file-per-table=OFF", "--innodb-doublewrite=OFF"]
-    if arguments.flavour == "mysql57":
-        options += ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]
-    failed = 0
+    cases = chosen_cases(arguments)
+    options = server_options(arguments.flavour)
     with (
         running_server(arguments.flavour, options) as source,
         running_server(arguments.flavour, options) as target,
     ):
-        for name, script in cases.items():
-            faults = case_faults(source, target, name, script, arguments.script)
-            failed += bool(faults)
-            for fault in faults[:5]:
-                print(f"{name}: {fault}", flush=True)
-    print(f"{len(cases) - failed} passed, {failed} failed")
-    return 0 if cases and not failed else 1
+        return check_all(
+            cases, lambda name, script: case_faults(source, target, name, script, arguments.script)
+        )
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import argparse
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from random_values import random_case
@@ -45,34 +46,55 @@ def case_faults(server: Server, script: str, snapshot: bool) -> list[str]:
         server.sql("SET foreign_key_checks = 0;" + "".join(drops))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def case_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the arguments that chosen_cases() reads."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("flavour", choices=FLAVOURS)
     parser.add_argument("cases", nargs="*", type=Path, help="default: all of tests/cases")
-    parser.add_argument("--full-metadata", action="store_true", help="log column names")
-    parser.add_argument("--snapshot", action="store_true", help="check binlog-snapshot instead")
     parser.add_argument("--seeds", type=int, default=1, help="how many cases of random values")
-    arguments = parser.parse_args()
+    return parser
 
+
+def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
     paths = arguments.cases or sorted(ROOT.glob("tests/cases/*.sql"))
     scripts = {path.name: path.read_text() for path in paths}
     cases = {name: text for name, text in scripts.items() if applies_to(text, arguments.flavour)}
     for seed in range(arguments.seeds):
         cases[f"random values, seed {seed}"] = random_case(arguments.flavour, seed)
+    return cases
+
+
+def server_options(flavour: str) -> list[str]:
     # Each case makes and drops tables, and most of the time for that would go on the disk.
     options = ["--innodb-file-per-table=OFF", "--innodb-doublewrite=OFF"]
-    options += ["--binlog-row-metadata=FULL"] * arguments.full_metadata
-    if arguments.flavour == "mysql57":  # With GTIDs it refuses CREATE TABLE ... SELECT.
+    if flavour == "mysql57":  # With GTIDs it refuses CREATE TABLE ... SELECT.
         options += ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]
+    return options
+
+
+def check_all(cases: dict[str, str], faults_of: Callable[[str, str], list[str]]) -> int:
+    """Prints the faults of each name and script, and returns the exit status."""
     failed = 0
-    with running_server(arguments.flavour, options) as server:
-        for name, script in cases.items():
-            faults = case_faults(server, script, arguments.snapshot)
-            failed += bool(faults)
-            for fault in faults[:5]:
-                print(f"{name}: {fault}", flush=True)
+    for name, script in cases.items():
+        faults = faults_of(name, script)
+        failed += bool(faults)
+        for fault in faults[:5]:
+            print(f"{name}: {fault}", flush=True)
     print(f"{len(cases) - failed} passed, {failed} failed")
     return 0 if cases and not failed else 1
+
+
+def main() -> int:
+    parser = case_parser(__doc__)
+    parser.add_argument("--full-metadata", action="store_true", help="log column names")
+    parser.add_argument("--snapshot", action="store_true", help="check binlog-snapshot instead")
+    arguments = parser.parse_args()
+
+    cases = chosen_cases(arguments)
+    options = server_options(arguments.flavour)
+    options += ["--binlog-row-metadata=FULL"] * arguments.full_metadata
+    with running_server(arguments.flavour, options) as server:
+        return check_all(cases, lambda _, script: case_faults(server, script, arguments.snapshot))
 
 
 if __name__ == "__main__":
